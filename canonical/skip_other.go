@@ -1,0 +1,3 @@
+package canonical
+
+func skipText(s []byte) (n int, saw uint8) { return skipTextPortable(s) }

@@ -1,0 +1,77 @@
+package canonical
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Span is a half-open range of bytes.
+type Span struct{ Start, End int }
+
+// Contains reports whether inner lies wholly within s.
+func (s Span) Contains(inner Span) bool { return s.Start <= inner.Start && inner.End <= s.End }
+
+// Overlaps reports whether s and other share a byte.
+func (s Span) Overlaps(other Span) bool { return s.Start < other.End && other.Start < s.End }
+
+// Splice collects edits to a text and applies them in one copy, leaving every
+// other byte as it was. The zero value is ready, and so is one after Reset.
+type Splice struct {
+	edits []edit
+	texts []byte
+}
+
+type edit struct{ old, text Span }
+
+// Replace puts text in the place of old. Replaced spans must not overlap.
+func (s *Splice) Replace(old Span, text ...string) {
+	start := len(s.texts)
+	for _, piece := range text {
+		s.texts = append(s.texts, piece...)
+	}
+	s.edits = append(s.edits, edit{old, Span{start, len(s.texts)}})
+}
+
+// Insert adds text at offset. Insertions at one offset keep their order.
+func (s *Splice) Insert(offset int, text ...string) { s.Replace(Span{offset, offset}, text...) }
+
+// InsertText adds text, escaped, at an offset inside a JSON string.
+func (s *Splice) InsertText(offset int, text string) {
+	start := len(s.texts)
+	s.texts = AppendEscaped(s.texts, text)
+	s.edits = append(s.edits, edit{Span{offset, offset}, Span{start, len(s.texts)}})
+}
+
+// Set gives the member key of a non-empty object the JSON value made of the
+// pieces, in place if the member exists and last otherwise. The key must need
+// no escaping.
+func (s *Splice) Set(object Value, key string, value ...string) {
+	if old := object.Get(key); old.Exists() {
+		s.Replace(old.Span(), value...)
+		return
+	}
+	end := object.Span().End - len("}")
+	s.Insert(end, `,"`, key, `":`)
+	s.Insert(end, value...)
+}
+
+// Empty reports whether there is no edit.
+func (s *Splice) Empty() bool { return len(s.edits) == 0 }
+
+// Append appends src, edited, to dst.
+func (s *Splice) Append(dst, src []byte) []byte {
+	slices.SortStableFunc(s.edits, func(a, b edit) int {
+		return cmp.Or(cmp.Compare(a.old.Start, b.old.Start), cmp.Compare(a.old.End, b.old.End))
+	})
+	dst = slices.Grow(dst, len(src)+len(s.texts))
+	done := 0
+	for _, e := range s.edits {
+		dst = append(dst, src[done:e.old.Start]...)
+		dst = append(dst, s.texts[e.text.Start:e.text.End]...)
+		done = e.old.End
+	}
+	return append(dst, src[done:]...)
+}
+
+// Reset drops the edits and keeps their memory.
+func (s *Splice) Reset() { s.edits, s.texts = s.edits[:0], s.texts[:0] }

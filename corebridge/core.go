@@ -1,0 +1,103 @@
+// Package corebridge is all that the gateway may ask of the core: who calls,
+// what to add, whether bytes may pass, and the state of a conversation.
+//
+// Every call carries the user's own credential, so nothing rests on an earlier
+// answer. Byte slices in a request are borrowed until the call returns.
+package corebridge
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// Core is implemented by the core itself and by its client over a Unix socket.
+// Any error stops the call that asked.
+type Core interface {
+	// Access authenticates a caller who must hold the role gateway.user.
+	Access(ctx context.Context, request AccessRequest) (Access, error)
+	// Keys returns the gateway's keys of a version, or the current ones for 0.
+	Keys(ctx context.Context, version uint32) (Keys, error)
+	// Prepare selects the context for a new user message.
+	Prepare(ctx context.Context, request PrepareRequest) (Prepared, error)
+	// Review returns the indices of the blocks that may no longer be sent.
+	Review(ctx context.Context, request ReviewRequest) (withdrawn []int, err error)
+	// Check decides whether a request may be sent or a reply released.
+	Check(ctx context.Context, request CheckRequest) (Decision, error)
+	// Load and Commit are replay.Store within the caller's own partition.
+	Load(ctx context.Context, caller Caller, conversation string) (replay.Snapshot, error)
+	Commit(ctx context.Context, caller Caller, conversation string, change replay.Change) error
+}
+
+// The errors by which the core refuses. Any other, except those of
+// replay.Store, means that it is unavailable.
+var (
+	ErrUnauthorized  = errors.New("corebridge: unknown token")
+	ErrForbidden     = errors.New("corebridge: not permitted")
+	ErrScopeRequired = errors.New("corebridge: no Scope named")
+	ErrScopeNotFound = errors.New("corebridge: no such Scope")
+	ErrKeyNotFound   = errors.New("corebridge: no key of that version")
+)
+
+// Caller is a user's credential and the Scope of the call.
+type Caller struct {
+	Token []byte
+	// Scope is empty for a call that needs none.
+	Scope string
+}
+
+// AccessRequest asks who calls. An empty Scope means the principal's own.
+type AccessRequest struct {
+	Caller
+	// NeedsScope is set for a call in a conversation, which must be able to read
+	// its Scope. Without it, only a Scope that the caller named is verified.
+	NeedsScope bool
+}
+
+// Access is who calls and what they may pay for.
+type Access struct {
+	Principal string
+	// Scope is set if one was named or needed.
+	Scope string
+	// Profiles lists aliases, or "*" for all. It is shared: do not modify it.
+	Profiles []string
+	// MaxInflight limits the principal's concurrent calls; 0 is no limit.
+	MaxInflight int
+}
+
+// Keys are derived from a master key that never leaves the core.
+type Keys struct {
+	Version         uint32
+	Anchor, Routing [32]byte
+}
+
+// PrepareRequest asks for a block: memory 6, experience 2.
+type PrepareRequest struct {
+	Caller
+	// Query is the user's message, of any length.
+	Query    string
+	MaxBytes int
+	// Replayed are the blocks with content that the request already carries.
+	// The core answers empty if the new block would take their distinct
+	// dependencies past the cap, or if one of them serves in its place.
+	Replayed []replay.Block
+}
+
+// Prepared is a block's content and binding; both are empty if there is none.
+type Prepared struct {
+	Content string
+	Binding []byte
+	// Repeats is set if a replayed block has the same content and dependencies.
+	// Under active reuse Content is then empty; under shadow it is not.
+	Repeats bool
+}
+
+// ReviewRequest asks which blocks are still eligible: their dependencies hold,
+// the caller may read them, and no enforced rule matches their content.
+type ReviewRequest struct {
+	Caller
+	Blocks []replay.Block
+	// Renew lets a binding outlive its expiry for as long as all else holds.
+	Renew bool
+}
