@@ -1,0 +1,67 @@
+package access
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// Digest is the SHA-256 of a bearer token. Tokens themselves are not kept.
+type Digest [sha256.Size]byte
+
+// DigestOf returns the digest of a token.
+func DigestOf(token string) Digest { return sha256.Sum256([]byte(token)) }
+
+// ParseDigest reads a digest in hexadecimal.
+func ParseDigest(text string) (Digest, error) {
+	raw, err := hex.DecodeString(text)
+	if err != nil || len(raw) != sha256.Size {
+		return Digest{}, errors.New("a token's SHA-256 is 64 hexadecimal digits, as `printf %s TOKEN | sha256sum` prints them")
+	}
+	return Digest(raw), nil
+}
+
+// Account is a principal and the token that proves it.
+type Account struct {
+	Principal
+	Token Digest
+}
+
+// Directory authenticates callers. The zero value knows nobody. It is safe for
+// concurrent use.
+type Directory struct {
+	accounts atomic.Pointer[map[Digest]*Principal]
+}
+
+// Replace swaps in a new set of accounts at once. After an error the old set stands.
+func (d *Directory) Replace(accounts ...Account) error {
+	byToken := make(map[Digest]*Principal, len(accounts))
+	taken := make(map[string]bool, len(accounts))
+	for _, account := range accounts {
+		switch other := byToken[account.Token]; {
+		case account.ID == "":
+			return errors.New("a principal has no id")
+		case taken[account.ID]:
+			return fmt.Errorf("two principals have the id %q; rename one", account.ID)
+		case account.Token == DigestOf(""):
+			return fmt.Errorf("the token of principal %q is empty", account.ID)
+		case other != nil:
+			return fmt.Errorf("principals %q and %q share a token; give each its own", other.ID, account.ID)
+		}
+		byToken[account.Token], taken[account.ID] = &account.Principal, true
+	}
+	d.accounts.Store(&byToken)
+	return nil
+}
+
+// Authenticate returns the holder of token, or nil. It does not allocate. Only
+// digests are compared, so its timing tells nothing about any token.
+func (d *Directory) Authenticate(token []byte) *Principal {
+	accounts := d.accounts.Load()
+	if accounts == nil {
+		return nil
+	}
+	return (*accounts)[sha256.Sum256(token)]
+}

@@ -1,0 +1,111 @@
+// Package access knows who may call and what each caller may do.
+package access
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// All stands for every Scope or every profile in a principal's list.
+const All = "*"
+
+// OwnerID names the principal that the first start creates.
+const OwnerID = "owner"
+
+// Role is one role or a set of them. No role implies another.
+type Role uint8
+
+// The roles.
+const (
+	ScopeReader Role = 1 << iota
+	ScopeWriter
+	GatewayUser
+	MetricsReader
+	ServerAdmin
+
+	EveryRole = ScopeReader | ScopeWriter | GatewayUser | MetricsReader | ServerAdmin
+)
+
+var roleNames = []string{"scope.reader", "scope.writer", "gateway.user", "metrics.reader", "server.admin"}
+
+// ParseRoles returns the set of the named roles.
+func ParseRoles(names ...string) (Role, error) {
+	var roles Role
+	for _, name := range names {
+		bit := slices.Index(roleNames, strings.ToLower(name))
+		if bit < 0 {
+			return 0, fmt.Errorf("unknown role %q; the roles are %s", name, EveryRole)
+		}
+		roles |= 1 << bit
+	}
+	return roles, nil
+}
+
+// String lists the roles as the configuration spells them.
+func (r Role) String() string {
+	var names []string
+	for bit, name := range roleNames {
+		if r&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// Principal is a caller. One that a Directory returns is shared: do not modify it.
+type Principal struct {
+	ID    string
+	Roles Role
+	// ScopeID is the Scope of requests that name none. It may be empty.
+	ScopeID string
+	// Scopes are those that it may name beside ScopeID, or All.
+	Scopes []string
+	// Profiles are the aliases that it may pay for, or All.
+	Profiles []string
+	// MaxInflight limits its concurrent model calls; 0 is no limit.
+	MaxInflight int
+}
+
+// Owner returns the principal that holds every role on every Scope and profile.
+func Owner(scopeID string) Principal {
+	return Principal{ID: OwnerID, Roles: EveryRole, ScopeID: scopeID, Scopes: []string{All}, Profiles: []string{All}}
+}
+
+// Has reports whether p holds all of roles.
+func (p *Principal) Has(roles Role) bool { return p.Roles&roles == roles }
+
+// NamesAll reports whether p may name every Scope, future ones too.
+func (p *Principal) NamesAll() bool { return slices.Contains(p.Scopes, All) }
+
+// MayName reports whether p's roles apply to a Scope.
+func (p *Principal) MayName(scopeID string) bool {
+	return p.NamesAll() || scopeID != "" && (scopeID == p.ScopeID || slices.Contains(p.Scopes, scopeID))
+}
+
+// MayRead reports whether p may read a Scope.
+func (p *Principal) MayRead(scopeID string) bool { return p.Has(ScopeReader) && p.MayName(scopeID) }
+
+// MayWrite reports whether p may write to a Scope.
+func (p *Principal) MayWrite(scopeID string) bool { return p.Has(ScopeWriter) && p.MayName(scopeID) }
+
+// MayUse reports whether p may pay for calls to a profile, given by its alias.
+func (p *Principal) MayUse(profile string) bool {
+	return p.Has(GatewayUser) && (slices.Contains(p.Profiles, All) || slices.Contains(p.Profiles, profile))
+}
+
+type contextKey struct{}
+
+// NewContext returns ctx carrying the caller.
+func NewContext(ctx context.Context, p *Principal) context.Context {
+	return context.WithValue(ctx, contextKey{}, p)
+}
+
+// FromContext returns the caller that ctx carries, or one who may do nothing.
+func FromContext(ctx context.Context) *Principal {
+	if p, ok := ctx.Value(contextKey{}).(*Principal); ok && p != nil {
+		return p
+	}
+	return &Principal{}
+}
