@@ -1,0 +1,3 @@
+package config
+
+type origin struct{}
