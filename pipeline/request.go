@@ -1,0 +1,101 @@
+package pipeline
+
+import "github.com/pcgateway/pcgateway/canonical"
+
+// Request is an adapter's outline of a request: places in the parsed bytes,
+// valid as long as they are.
+type Request struct {
+	Root canonical.Value
+	// Model is the string that names the model.
+	Model  canonical.Value
+	Stream bool
+	// OutputLimit is the most tokens that the client asks for, or 0.
+	OutputLimit int
+	HasTools    bool
+
+	// Messages, Texts and Links are in document order.
+	Messages []Message
+	// Texts are the strings that users wrote.
+	Texts []MessagePart
+	Links []ToolLink
+	Inspection
+}
+
+// Role is the part that a message plays in a history.
+type Role uint8
+
+// The roles.
+const (
+	// Instruction is a system or developer message, or a list of tools. Agents
+	// rebuild these, so they are no part of the history's identity.
+	Instruction Role = iota
+	User
+	Assistant
+	// Tool carries results and nothing that a user wrote.
+	Tool
+)
+
+// Message is one item of the history.
+type Message struct {
+	Value canonical.Value
+	Role  Role
+}
+
+// MessagePart is a string within Request.Messages[Message].
+type MessagePart struct {
+	Message int
+	Value   canonical.Value
+}
+
+// ToolLink is the id of a tool call, or the id by which a result names its call.
+type ToolLink struct {
+	MessagePart
+	Result bool
+}
+
+// AddMessage starts the next message.
+func (r *Request) AddMessage(message canonical.Value, role Role) {
+	r.Messages = append(r.Messages, Message{message, role})
+}
+
+// AddText notes a text part of the current message, and joins it to the others
+// for the check. A block follows a user message's last one.
+func (r *Request) AddText(text canonical.Value) {
+	if text.Kind() != canonical.String {
+		return
+	}
+	current := len(r.Messages) - 1
+	if r.Messages[current].Role == User {
+		r.Texts = append(r.Texts, MessagePart{current, text})
+	}
+	r.Join(JoinKey{Item: current}, text)
+}
+
+// AddCall notes a tool call of the current message.
+func (r *Request) AddCall(id canonical.Value) { r.addLink(id, false) }
+
+// AddResult notes a tool result of the current message.
+func (r *Request) AddResult(id canonical.Value) { r.addLink(id, true) }
+
+func (r *Request) addLink(id canonical.Value, result bool) {
+	r.Links = append(r.Links, ToolLink{MessagePart{len(r.Messages) - 1, id}, result})
+}
+
+// Reset readies r to outline the request at root, keeping its memory.
+func (r *Request) Reset(root canonical.Value) {
+	r.Inspection.reset()
+	*r = Request{
+		Root: root, Inspection: r.Inspection,
+		Messages: reuse(r.Messages), Texts: reuse(r.Texts), Links: reuse(r.Links),
+	}
+}
+
+// reuse empties a list, and lets go of one too long to be worth keeping.
+func reuse[T any](list []T) []T {
+	const kept = 1 << 12
+	if cap(list) > kept {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
