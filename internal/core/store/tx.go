@@ -1,0 +1,126 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// ErrUncertain marks a commit that may or may not have happened.
+var ErrUncertain = errors.New("the database did not confirm the commit")
+
+// maxAttempts bounds the runs of a transaction that the database rolls back.
+const maxAttempts = 6
+
+// Tx is a transaction. Close each result before the next statement: the MySQL
+// protocol allows only one at a time.
+type Tx struct{ conn *sql.Conn }
+
+// QueryContext runs a query.
+func (tx *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return tx.conn.QueryContext(ctx, query, args...)
+}
+
+// QueryRowContext runs a query for one row.
+func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	return tx.conn.QueryRowContext(ctx, query, args...)
+}
+
+// Exec runs a statement and returns how many rows it matched.
+func (tx *Tx) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	result, err := tx.conn.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Revision is that of the snapshot in Read, and the new one in Write.
+func (tx *Tx) Revision(ctx context.Context) (int64, error) { return readRevision(ctx, tx) }
+
+// Read runs fn on one snapshot, and again if the database asks for a retry.
+func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
+	return transact(ctx, db.readers, fn, db.beginRead...)
+}
+
+// Write runs fn in a transaction and raises the revision by one. All calls, by
+// all servers, are totally ordered, and fn sees every earlier one. An error
+// from fn undoes everything. fn runs again if the database asks for a retry.
+func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
+	var revision int64
+	err := transact(ctx, db.writers, func(tx *Tx) (err error) {
+		// Coming first, this takes the row lock that orders the writers.
+		if _, err = tx.Exec(ctx, `UPDATE pc_revision SET revision = revision + 1 WHERE id = 1`); err != nil {
+			return err
+		}
+		if db.local != nil {
+			if revision, err = tx.Revision(ctx); err != nil {
+				return err
+			}
+		}
+		return fn(tx)
+	}, db.beginWrite)
+	if err == nil && db.local != nil {
+		db.local.advance(revision)
+	}
+	return err
+}
+
+// advance publishes a revision, unless a later writer has overtaken this one.
+func (l *local) advance(revision int64) {
+	for seen := l.revision.Load(); seen < revision && !l.revision.CompareAndSwap(seen, revision); {
+		seen = l.revision.Load()
+	}
+}
+
+func transact(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin ...string) error {
+	for attempt := 1; ; attempt++ {
+		err := transactOnce(ctx, pool, fn, begin)
+		if err == nil || attempt == maxAttempts || !retryable(err) {
+			return err
+		}
+		select {
+		case <-time.After(rand.N(time.Millisecond << attempt)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// transactOnce says BEGIN and COMMIT itself, because sql.Tx costs a goroutine
+// for the transaction and another for each query in it.
+func transactOnce(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin []string) error {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	// Once fn has succeeded, a caller who leaves must not make the outcome unknown.
+	finish := context.WithoutCancel(ctx)
+	committed := false
+	defer func() {
+		if !committed {
+			if _, err := conn.ExecContext(finish, "ROLLBACK"); err != nil {
+				// Its state is unknown, so it must not go back to the pool.
+				_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+			}
+		}
+		_ = conn.Close()
+	}()
+	for _, statement := range begin {
+		if _, err := conn.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	if err := fn(&Tx{conn}); err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(finish, "COMMIT")
+	if committed = err == nil; committed || rolledBack(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUncertain, err)
+}
