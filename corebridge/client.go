@@ -1,0 +1,153 @@
+package corebridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// Client is the Core of another process. Each call has a connection to itself,
+// so a large body delays no other call and giving up needs no message.
+type Client struct {
+	channel Channel
+	links   *pool
+}
+
+var _ Core = (*Client)(nil)
+
+// Dial connects to a Server, and fails unless it accepts the channel's terms.
+func Dial(ctx context.Context, channel Channel) (*Client, error) {
+	c := &Client{channel: channel}
+	c.links = newPool(func(ctx context.Context) (*link, error) { return c.connect(ctx, false) })
+	l, err := c.links.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.links.put(l, true)
+	return c, nil
+}
+
+// DialRoutes returns a connection that speaks HTTP to the core's public routes.
+func (c *Client) DialRoutes(ctx context.Context) (net.Conn, error) {
+	l, err := c.connect(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	return l.conn, nil
+}
+
+// Close closes the idle connections, and each other one when its call returns.
+func (c *Client) Close() { c.links.close() }
+
+func (c *Client) connect(ctx context.Context, routes bool) (*link, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.channel.Path)
+	if err != nil {
+		return nil, fmt.Errorf("corebridge: %w", err)
+	}
+	l := &link{conn: conn, maxFrame: c.channel.maxFrame()}
+	l.begin()
+	l.hello(&hello{wireVersion, c.channel, routes})
+	if err = l.roundTrip(ctx); err == nil {
+		l.outcome(&err)
+	}
+	if err = errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("corebridge: handshake: %w", err)
+	}
+	return l, nil
+}
+
+// roundTrip sends the frame and receives its reply. After an error the link is spent.
+func (l *link) roundTrip(ctx context.Context) (err error) {
+	if ctx.Done() != nil {
+		stop := context.AfterFunc(ctx, func() { _ = l.conn.Close() })
+		defer func() {
+			if !stop() {
+				err = ctx.Err()
+			}
+		}()
+	}
+	if err := l.conn.SetDeadline(time.Now().Add(callTimeout)); err != nil {
+		return err
+	}
+	if err := l.send(); err != nil {
+		return err
+	}
+	return l.receive()
+}
+
+// errNoReply marks a call that the core may or may not have carried out.
+var errNoReply = errors.New("corebridge: no reply from the core")
+
+func call[Request, Reply any](ctx context.Context, c *Client, op operation,
+	write func(*link, *Request), request Request, read func(*link, *Reply),
+) (none Reply, _ error) {
+	l, err := c.links.get(ctx)
+	if err != nil {
+		return none, err
+	}
+	l.begin()
+	number(l, &op)
+	write(l, &request)
+
+	var reply Reply
+	var refusal error
+	if err = l.roundTrip(ctx); err == nil {
+		if l.outcome(&refusal); refusal == nil {
+			read(l, &reply)
+		}
+		err = l.end()
+	}
+	l.release()
+	if c.links.put(l, err == nil); err != nil {
+		return none, fmt.Errorf("%w: %w", errNoReply, err)
+	}
+	return reply, refusal
+}
+
+// Access implements Core.
+func (c *Client) Access(ctx context.Context, request AccessRequest) (Access, error) {
+	return call(ctx, c, opAccess, (*link).accessRequest, request, (*link).access)
+}
+
+// Keys implements Core.
+func (c *Client) Keys(ctx context.Context, version uint32) (Keys, error) {
+	return call(ctx, c, opKeys, number[uint32], version, (*link).keys)
+}
+
+// Prepare implements Core.
+func (c *Client) Prepare(ctx context.Context, request PrepareRequest) (Prepared, error) {
+	return call(ctx, c, opPrepare, (*link).prepareRequest, request, (*link).prepared)
+}
+
+// Review implements Core.
+func (c *Client) Review(ctx context.Context, request ReviewRequest) ([]int, error) {
+	return call(ctx, c, opReview, (*link).reviewRequest, request, (*link).indices)
+}
+
+// Check implements Core.
+func (c *Client) Check(ctx context.Context, request CheckRequest) (Decision, error) {
+	return call(ctx, c, opCheck, (*link).checkRequest, request, (*link).decision)
+}
+
+// Load implements Core.
+func (c *Client) Load(ctx context.Context, caller Caller, conversation string) (replay.Snapshot, error) {
+	return call(ctx, c, opLoad, (*link).loadRequest, loadRequest{caller, conversation}, (*link).snapshot)
+}
+
+// Commit implements Core. If the reply is lost it never writes again: it reads
+// the row back, and succeeds only if that bears this very change's stamp.
+func (c *Client) Commit(ctx context.Context, caller Caller, conversation string, change replay.Change) error {
+	request := commitRequest{loadRequest{caller, conversation}, change}
+	_, err := call(ctx, c, opCommit, (*link).commitRequest, request, (*link).nothing)
+	if errors.Is(err, errNoReply) {
+		if stored, err := c.Load(ctx, caller, conversation); err == nil && stored.Conversation.Stamp == change.To.Stamp {
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package corebridge
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// maxLinks bounds the calls in the core at once. Others wait their turn.
+	maxLinks = 128
+	// A connection that no call has needed for idlePeriod is closed.
+	idlePeriod = 2 * time.Second
+)
+
+// pool lends connections, the most recently used first.
+type pool struct {
+	dial  func(context.Context) (*link, error)
+	slots chan struct{}
+
+	mu   sync.Mutex
+	idle []*link
+	// spare counts the links at the bottom of idle that lay there all period.
+	spare  int
+	sweep  *time.Timer
+	closed bool
+}
+
+func newPool(dial func(context.Context) (*link, error)) *pool {
+	return &pool{dial: dial, slots: make(chan struct{}, maxLinks)}
+}
+
+func (p *pool) get(ctx context.Context) (*link, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case p.slots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	p.mu.Lock()
+	if last := len(p.idle) - 1; last >= 0 {
+		l := p.idle[last]
+		p.idle[last] = nil
+		p.idle, p.spare = p.idle[:last], min(p.spare, last)
+		p.mu.Unlock()
+		return l, nil
+	}
+	p.mu.Unlock()
+	l, err := p.dial(ctx)
+	if err != nil {
+		<-p.slots
+	}
+	return l, err
+}
+
+func (p *pool) put(l *link, sound bool) {
+	p.mu.Lock()
+	if sound && !p.closed {
+		p.idle = append(p.idle, l)
+		if p.sweep == nil && len(p.idle) > 1 {
+			p.sweep = time.AfterFunc(idlePeriod, p.closeSpare)
+		}
+	} else {
+		_ = l.conn.Close()
+	}
+	p.mu.Unlock()
+	<-p.slots
+}
+
+// closeSpare shrinks the pool after a burst, down to one connection.
+func (p *pool) closeSpare() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drop(max(0, min(p.spare, len(p.idle)-1)))
+	if p.spare = len(p.idle); p.spare > 1 {
+		p.sweep.Reset(idlePeriod)
+	} else {
+		p.sweep = nil
+	}
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drop(len(p.idle))
+	p.closed = true
+}
+
+func (p *pool) drop(oldest int) {
+	for _, l := range p.idle[:oldest] {
+		_ = l.conn.Close()
+	}
+	p.idle = slices.Delete(p.idle, 0, oldest)
+}

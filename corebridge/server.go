@@ -1,0 +1,177 @@
+package corebridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// Server offers a Core, and its public routes, to one generation of the gateway.
+type Server struct {
+	channel  Channel
+	core     Core
+	listener net.Listener
+	routes   *http.Server
+	handover handover
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Listen serves core on the channel's socket until Close.
+func Listen(ctx context.Context, channel Channel, core Core, routes http.Handler) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", channel.Path)
+	if err != nil {
+		return nil, fmt.Errorf("corebridge: %w", err)
+	}
+	if err := os.Chmod(channel.Path, 0o600); err != nil {
+		return nil, errors.Join(fmt.Errorf("corebridge: %w", err), listener.Close())
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Server{
+		channel: channel, core: core, listener: listener, cancel: cancel,
+		routes:   &http.Server{Handler: routes, ReadHeaderTimeout: callTimeout},
+		handover: handover{listener, make(chan net.Conn), ctx.Done()},
+	}
+	s.running.Go(func() { s.accept(ctx) })
+	s.running.Go(func() { _ = s.routes.Serve(s.handover) })
+	return s, nil
+}
+
+// Close ends the generation. Once it returns, none of its calls is running or
+// can start, so what the store holds is all that this gateway ever wrote.
+func (s *Server) Close() error {
+	s.cancel()
+	err := errors.Join(s.listener.Close(), s.routes.Close())
+	s.running.Wait()
+	return err
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for ctx.Err() == nil {
+		conn, err := s.listener.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, or closing
+			continue
+		}
+		s.running.Go(func() { s.serve(ctx, conn) })
+	}
+}
+
+func (s *Server) serve(ctx context.Context, conn net.Conn) {
+	// A context of its own keeps this connection's calls off a lock that all share.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
+
+	l := &link{conn: conn, maxFrame: maxHelloBytes}
+	greeting, err := s.greet(l)
+	if err == nil && greeting.routes {
+		select {
+		case s.handover.conns <- conn:
+			keepOpen()
+		case <-ctx.Done():
+		}
+		return
+	}
+	for l.maxFrame = s.channel.maxFrame(); err == nil; l.release() {
+		if err = l.receive(); err == nil {
+			err = s.dispatch(ctx, l)
+		}
+	}
+}
+
+func (s *Server) greet(l *link) (greeting hello, err error) {
+	if err := errors.Join(l.conn.SetDeadline(time.Now().Add(callTimeout)), l.receive()); err != nil {
+		return greeting, err
+	}
+	l.hello(&greeting)
+	refusal := s.channel.admit(greeting)
+	if refusal == nil {
+		refusal = l.end()
+	}
+	l.begin()
+	l.outcome(&refusal)
+	return greeting, errors.Join(refusal, l.send(), l.conn.SetDeadline(time.Time{}))
+}
+
+// dispatch answers one call. An error ends the connection.
+func (s *Server) dispatch(ctx context.Context, l *link) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	defer func() {
+		if recover() != nil {
+			err = errors.New("corebridge: the core panicked")
+			l.begin()
+			l.outcome(&err)
+			_ = l.send()
+		}
+	}()
+	var op operation
+	switch number(l, &op); op {
+	case opAccess:
+		return answer(ctx, l, (*link).accessRequest, s.core.Access, (*link).access)
+	case opKeys:
+		return answer(ctx, l, number[uint32], s.core.Keys, (*link).keys)
+	case opPrepare:
+		return answer(ctx, l, (*link).prepareRequest, s.core.Prepare, (*link).prepared)
+	case opReview:
+		return answer(ctx, l, (*link).reviewRequest, s.core.Review, (*link).indices)
+	case opCheck:
+		return answer(ctx, l, (*link).checkRequest, s.core.Check, (*link).decision)
+	case opLoad:
+		return answer(ctx, l, (*link).loadRequest, s.load, (*link).snapshot)
+	case opCommit:
+		return answer(ctx, l, (*link).commitRequest, s.commit, (*link).nothing)
+	default:
+		return errMalformed
+	}
+}
+
+func (s *Server) load(ctx context.Context, r loadRequest) (replay.Snapshot, error) {
+	return s.core.Load(ctx, r.Caller, r.Conversation)
+}
+
+func (s *Server) commit(ctx context.Context, r commitRequest) (struct{}, error) {
+	return struct{}{}, s.core.Commit(ctx, r.Caller, r.Conversation, r.Change)
+}
+
+func answer[Request, Reply any](ctx context.Context, l *link,
+	read func(*link, *Request), call func(context.Context, Request) (Reply, error), write func(*link, *Reply),
+) error {
+	var request Request
+	read(l, &request)
+	if err := l.end(); err != nil {
+		return err
+	}
+	reply, err := call(ctx, request)
+	l.begin()
+	if l.outcome(&err); err == nil {
+		write(l, &reply)
+	}
+	return l.send()
+}
+
+// handover is the listener through which admitted connections reach net/http.
+type handover struct {
+	net.Listener
+	conns  chan net.Conn
+	closed <-chan struct{}
+}
+
+func (h handover) Accept() (net.Conn, error) {
+	select {
+	case conn := <-h.conns:
+		return conn, nil
+	case <-h.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (handover) Close() error { return nil }
