@@ -19,7 +19,7 @@ const residentBytes = 256 << 20
 // Index searches any Scope of a Feed. It checks no permission.
 type Index struct {
 	feed     Feed
-	revision func(context.Context) (uint64, error)
+	revision func(context.Context) (int64, error)
 	capacity int
 
 	mu     sync.Mutex
@@ -30,7 +30,7 @@ type Index struct {
 
 // New returns an empty index. revision must move on every write that the feed
 // can show: while it stands still, the feed is not asked.
-func New(feed Feed, revision func(context.Context) (uint64, error)) *Index {
+func New(feed Feed, revision func(context.Context) (int64, error)) *Index {
 	return &Index{feed: feed, revision: revision, capacity: residentBytes, scopes: map[string]*scope{}}
 }
 
@@ -77,7 +77,7 @@ type scope struct {
 
 	mu                 sync.RWMutex
 	loaded             bool
-	revision           uint64
+	revision           int64
 	cursor             Cursor
 	memory, experience corpus
 }
@@ -113,7 +113,7 @@ func (x *Index) current(ctx context.Context, id string) (*scope, error) {
 	return s, nil
 }
 
-func (s *scope) holds(revision uint64) bool { return s.loaded && s.revision == revision }
+func (s *scope) holds(revision int64) bool { return s.loaded && s.revision == revision }
 
 func (s *scope) family(f Family) *corpus {
 	if f == Experience {
