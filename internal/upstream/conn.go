@@ -1,0 +1,94 @@
+package upstream
+
+import (
+	"errors"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tickInterval is the longest that a call waits without looking up.
+const tickInterval = 250 * time.Millisecond
+
+var errStale = errors.New("the idle connection was closed")
+
+// conn is a socket, and the net.Conn that lies beneath TLS. While it serves a
+// call its deadline is the next tick, which Read absorbs: crypto/tls does not
+// survive a timeout in a write, and fasthttp's parser not one in a read.
+type conn struct {
+	net.Conn
+	raw syscall.RawConn
+	// stream is where HTTP is spoken: the conn itself, or TLS over it.
+	stream    net.Conn
+	encrypted bool
+
+	call     *call // nil while connecting and while idle
+	nextTick time.Time
+	reused   bool
+	expires  time.Time
+}
+
+func newConn(tcp *net.TCPConn) (*conn, error) {
+	raw, err := tcp.SyscallConn()
+	c := &conn{Conn: tcp, raw: raw}
+	c.stream = c
+	return c, err
+}
+
+// close skips TLS's farewell, which could block. HTTP frames its own messages.
+func (c *conn) close() { _ = c.Close() }
+
+// Read waits for as long as the call wants to.
+func (c *conn) Read(p []byte) (int, error) {
+	for {
+		if c.call != nil && c.call.polling && c.isQuiet() {
+			return 0, os.ErrDeadlineExceeded // TLS takes this one as temporary
+		}
+		n, err := c.Conn.Read(p)
+		if c.call == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		if err := c.tick(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Write only collects what TLS produces during a call. Many records then leave
+// in one system call, and a stalled upload does not hold TLS's lock, which
+// reading an early answer may need.
+func (c *conn) Write(p []byte) (int, error) {
+	if c.call == nil {
+		return c.Conn.Write(p)
+	}
+	c.call.records = append(c.call.records, p...)
+	return len(p), nil
+}
+
+func (c *conn) tick() error {
+	now := time.Now()
+	if err := c.call.tick(now); err != nil {
+		return err
+	}
+	return c.scheduleTick(now)
+}
+
+func (c *conn) scheduleTick(now time.Time) error {
+	c.nextTick = now.Add(tickInterval)
+	return c.SetDeadline(c.nextTick)
+}
+
+func (c *conn) isQuiet() (quiet bool) {
+	_ = c.raw.Control(func(fd uintptr) { quiet = isQuiet(fd) }) // a closed socket is not quiet
+	return quiet
+}
+
+// isQuiet reports whether a socket is open and has nothing to read.
+func isQuiet(fd uintptr) bool {
+	var one [1]byte
+	_, _, err := unix.Recvfrom(int(fd), one[:], unix.MSG_PEEK)
+	return errors.Is(err, unix.EAGAIN)
+}
