@@ -1,3 +1,123 @@
 package config
 
-type origin struct{}
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/pcgateway/pcgateway/internal/textfile"
+)
+
+// maxFileBytes bounds the configuration file. Long lists of forbidden values
+// have files of their own.
+const maxFileBytes = 4 << 20
+
+// Overrides are the command line's flags. They win over the file.
+type Overrides struct {
+	DataDir string
+	// Listen is HOST:PORT.
+	Listen string
+	// Upstream is the base URL of one provider that serves every model name in
+	// all of Protocols, with the key in MODEL_API_KEY.
+	Upstream  string
+	Protocols []string
+	// Unchecked is the opaque content that may pass to Upstream.
+	Unchecked []string
+}
+
+// origin is what a Config was made from.
+type origin struct {
+	file      string
+	overrides Overrides
+	lines     map[string]int
+	// loaded is the Config as Load returned it, before any edit in code.
+	loaded *Config
+}
+
+// Load reads the file at path over the defaults, resolves its references and
+// validates all but the names of protocols. An empty path is no file.
+func Load(path string, overrides Overrides) (*Config, error) {
+	cfg := Default()
+	cfg.origin = origin{overrides: overrides, lines: map[string]int{}}
+	if path != "" {
+		if err := cfg.read(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := cfg.override(overrides); err != nil {
+		return nil, err
+	}
+	if err := Validate(cfg, nil); err != nil {
+		return nil, err
+	}
+	cfg.origin.loaded = Clone(cfg)
+	return cfg, nil
+}
+
+func (c *Config) read(path string) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return fmt.Errorf("reading the configuration: %w", err)
+	}
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("%s is larger than %d MiB; move long lists to privacy.forbidden_values_files", path, maxFileBytes>>20)
+	}
+	if c.origin.file, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	d := decoder{newDocument(c.newReport()), &resolver{dir: filepath.Dir(c.origin.file)}}
+	if root := d.parse(text); len(d.problems) == 0 {
+		d.section("", root, reflect.ValueOf(c).Elem())
+	}
+	c.Gateway.MountPath = "/" + strings.Trim(c.Gateway.MountPath, "/")
+	c.anchorDatabase(d.resolver)
+	return d.err()
+}
+
+// anchorDatabase makes the path of a SQLite database relative to the file too.
+func (c *Config) anchorDatabase(r *resolver) {
+	if location := c.Database.URL.Reveal(); c.Database.Kind == "sqlite" && location != "" && !strings.Contains(location, ":") {
+		c.Database.URL.value = new(r.path(location))
+	}
+}
+
+func (c *Config) newReport() *report { return &report{file: c.origin.file, lines: c.origin.lines} }
+
+func (c *Config) override(o Overrides) error {
+	if o.DataDir != "" {
+		c.DataDir = Path(o.DataDir)
+	}
+	if o.Listen != "" {
+		host, digits, err := net.SplitHostPort(o.Listen)
+		port, portErr := strconv.ParseUint(digits, 10, 16)
+		if err != nil || portErr != nil {
+			return errors.New("--listen takes HOST:PORT, such as 127.0.0.1:8000, [::1]:8000 or :8000 for every interface")
+		}
+		c.HTTP.Host, c.HTTP.Port = host, int(port)
+	}
+	switch {
+	case o.Upstream == "" && len(o.Unchecked) > 0:
+		return errors.New("--allow-unchecked goes with --upstream; in a file, set unchecked on the profile")
+	case o.Upstream == "":
+		return nil
+	case len(c.Gateway.Profiles) > 0:
+		return errors.New("--upstream is for a server without upstream_profiles; add this provider to them instead")
+	}
+	if err := checkBaseURL(o.Upstream); err != nil {
+		return fmt.Errorf("--upstream: %w", err)
+	}
+	profile := Profile{Protocols: o.Protocols, BaseURL: o.Upstream}
+	for _, kind := range o.Unchecked {
+		profile.Unchecked = append(profile.Unchecked, strings.ToLower(strings.TrimSpace(kind)))
+	}
+	if key := strings.TrimSpace(os.Getenv("MODEL_API_KEY")); key != "" {
+		profile.Credential = NewSecret(key)
+	}
+	c.Gateway.Profiles["*"] = profile
+	return nil
+}

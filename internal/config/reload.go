@@ -1,0 +1,126 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+)
+
+// Files returns the configuration file and every file that cfg refers to.
+func Files(cfg *Config) []string {
+	files := []string{cfg.origin.file}
+	walk("", reflect.ValueOf(*cfg), "", func(key string, v reflect.Value, _ reflect.StructTag) {
+		if secret, ok := reflect.TypeAssert[Secret](v); ok {
+			files = append(files, secret.file)
+		} else if v.Type() == pathType && key != "data_dir" {
+			files = append(files, v.String())
+		}
+	})
+	slices.Sort(files)
+	return slices.DeleteFunc(slices.Compact(files), func(file string) bool { return file == "" })
+}
+
+// Source returns the arguments with which Load would read cfg's file again.
+func Source(cfg *Config) (path string, overrides Overrides) {
+	return cfg.origin.file, cfg.origin.overrides
+}
+
+// Reload loads cfg's file and references again, with the same flags. What was
+// edited in code stays as it was edited. The result needs Validate.
+func Reload(cfg *Config) (*Config, error) {
+	if cfg.origin.loaded == nil {
+		return Clone(cfg), nil
+	}
+	fresh, err := Load(Source(cfg))
+	if err != nil {
+		return nil, err
+	}
+	keepEdits(reflect.ValueOf(*cfg.origin.loaded), reflect.ValueOf(*Clone(cfg)), reflect.ValueOf(fresh).Elem())
+	return fresh, nil
+}
+
+// keepEdits repeats in fresh what turned loaded into edited.
+func keepEdits(loaded, edited, fresh reflect.Value) {
+	switch {
+	case same(loaded, edited):
+	case isSection(fresh.Type()):
+		for _, f := range settings(fresh.Type()) {
+			keepEdits(loaded.FieldByIndex(f.Index), edited.FieldByIndex(f.Index), fresh.FieldByIndex(f.Index))
+		}
+	case fresh.Kind() == reflect.Map:
+		if fresh.IsNil() {
+			fresh.Set(reflect.MakeMap(fresh.Type()))
+		}
+		for name := range loaded.Seq() {
+			if !edited.MapIndex(name).IsValid() {
+				fresh.SetMapIndex(name, reflect.Value{})
+			}
+		}
+		for name, is := range edited.Seq2() {
+			switch was, next := loaded.MapIndex(name), fresh.MapIndex(name); {
+			case !was.IsValid():
+				fresh.SetMapIndex(name, is)
+			case next.IsValid():
+				next = clone(next)
+				keepEdits(was, is, next)
+				fresh.SetMapIndex(name, next)
+			}
+		}
+	case fresh.Kind() == reflect.Slice && edited.Len() > loaded.Len() && same(loaded, edited.Slice(0, loaded.Len())):
+		fresh.Set(reflect.AppendSlice(fresh, edited.Slice(loaded.Len(), edited.Len())))
+	default:
+		fresh.Set(edited)
+	}
+}
+
+func same(a, b reflect.Value) bool {
+	if a.Kind() == reflect.Slice && a.Len()+b.Len() == 0 {
+		return true
+	}
+	return reflect.DeepEqual(a.Interface(), b.Interface())
+}
+
+// Changed returns the keys of the settings that differ, a list or a map
+// counting as one setting.
+func Changed(a, b *Config) []string { return changed("", reflect.ValueOf(*a), reflect.ValueOf(*b)) }
+
+func changed(key string, a, b reflect.Value) []string {
+	if !isSection(a.Type()) {
+		if same(a, b) {
+			return nil
+		}
+		return []string{key}
+	}
+	var keys []string
+	for _, f := range settings(a.Type()) {
+		keys = append(keys, changed(child(key, f.Tag.Get("yaml")), a.FieldByIndex(f.Index), b.FieldByIndex(f.Index))...)
+	}
+	return keys
+}
+
+// Clone returns a copy that shares no list or map with cfg.
+func Clone(cfg *Config) *Config {
+	copied, _ := reflect.TypeAssert[Config](clone(reflect.ValueOf(*cfg)))
+	return &copied
+}
+
+func clone(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	switch {
+	case isSection(v.Type()):
+		for _, f := range settings(v.Type()) {
+			copied.FieldByIndex(f.Index).Set(clone(v.FieldByIndex(f.Index)))
+		}
+	case v.Kind() == reflect.Slice && !v.IsNil():
+		copied.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
+		for i := range v.Len() {
+			copied.Index(i).Set(clone(v.Index(i)))
+		}
+	case v.Kind() == reflect.Map && !v.IsNil():
+		copied.Set(reflect.MakeMap(v.Type()))
+		for name, value := range v.Seq2() {
+			copied.SetMapIndex(name, clone(value))
+		}
+	}
+	return copied
+}
