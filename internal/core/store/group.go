@@ -47,6 +47,28 @@ func (db *DB) WriteState(ctx context.Context, fn func(context.Context, *Tx) erro
 	return <-self.done
 }
 
+// ExecState is WriteState for one statement, and returns the rows it matched.
+// On a server it takes one round trip instead of three.
+func (db *DB) ExecState(ctx context.Context, statement string, args ...any) (matched int64, err error) {
+	if db.local != nil {
+		err = db.WriteState(ctx, func(ctx context.Context, tx *Tx) (err error) {
+			matched, err = tx.Exec(ctx, statement, args...)
+			return err
+		})
+		return matched, err
+	}
+	err = retry(ctx, func() error {
+		conn, err := db.writers.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		matched, err = (&Tx{conn}).Exec(context.WithoutCancel(ctx), statement, args...)
+		return commitError(err)
+	})
+	return matched, err
+}
+
 // lead commits for those who wait. A panic fails them all and passes the lead on.
 func (db *DB) lead(ctx context.Context, g *group) {
 	members := g.take()

@@ -78,8 +78,12 @@ func (l *local) advance(revision int64) {
 }
 
 func transact(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin ...string) error {
+	return retry(ctx, func() error { return transactOnce(ctx, pool, fn, begin) })
+}
+
+func retry(ctx context.Context, run func() error) error {
 	for attempt := 1; ; attempt++ {
-		err := transactOnce(ctx, pool, fn, begin)
+		err := run()
 		if err == nil || attempt == maxAttempts || !retryable(err) {
 			return err
 		}
@@ -119,7 +123,12 @@ func transactOnce(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin [
 		return err
 	}
 	_, err = conn.ExecContext(finish, "COMMIT")
-	if committed = err == nil; committed || rolledBack(err) {
+	committed = err == nil
+	return commitError(err)
+}
+
+func commitError(err error) error {
+	if err == nil || rolledBack(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUncertain, err)
