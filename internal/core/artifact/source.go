@@ -1,0 +1,115 @@
+package artifact
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/pcgateway/pcgateway/internal/core/fault"
+	"github.com/pcgateway/pcgateway/internal/core/record"
+	"github.com/pcgateway/pcgateway/internal/core/scope"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+// SourceType is the one kind of Source.
+const SourceType = "content"
+
+var errSourceConflict = fault.New(http.StatusConflict, "source_conflict",
+	"this source_id already holds other content or metadata; use a new id")
+
+// SourceRef names a Source within a Scope.
+type SourceRef struct {
+	Name string `json:"name" format:"id" doc:"Always content."`
+	ID   string `json:"source_id" minLength:"1" maxLength:"256"`
+}
+
+// Source is raw evidence, kept as it came.
+type Source struct {
+	ID       string           `json:"source_id" minLength:"1" maxLength:"256"`
+	Content  string           `json:"content" minLength:"1" maxLength:"200000"`
+	Metadata *json.RawMessage `json:"metadata,omitempty"`
+}
+
+// CaptureRequest adds a Source to a Scope.
+type CaptureRequest struct {
+	scope.In
+	Source
+}
+
+// Receipt gives a Source's place in its Scope's journal.
+type Receipt struct {
+	Status   string    `json:"status" enum:"accepted"`
+	Source   SourceRef `json:"source"`
+	Position int64     `json:"position"`
+}
+
+// Capture stores a Source, once for each id. It derives nothing.
+func (s *Service) Capture(ctx context.Context, request CaptureRequest) (Receipt, error) {
+	if request.Metadata == nil {
+		request.Metadata = new(json.RawMessage(`{}`))
+	}
+	if err := scope.Screen(s.guard, request.Source); err != nil {
+		return Receipt{}, err
+	}
+	return s.capture(ctx, request.ScopeID, request.Source)
+}
+
+func (s *Service) capture(ctx context.Context, scopeID string, source Source) (Receipt, error) {
+	digest := record.Digest(source)
+	position, err := transact(ctx, s.db.Write, func(tx *store.Tx) (position int64, err error) {
+		var stored string
+		err = tx.QueryRowContext(ctx, `SELECT ordinal, digest FROM pc_sources WHERE scope_id = ? AND source_id = ?`, scopeID, source.ID).
+			Scan(&position, &stored)
+		if err == nil && stored != digest {
+			return 0, errSourceConflict
+		}
+		if !errors.Is(err, sql.ErrNoRows) {
+			return position, err
+		}
+		if position, err = countSources(ctx, tx, scopeID); err != nil {
+			return 0, err
+		}
+		_, err = tx.Exec(ctx, `INSERT INTO pc_sources (scope_id, source_id, ordinal, digest, body) VALUES (?, ?, ?, ?, ?)`,
+			scopeID, source.ID, position+1, digest, record.JSON(&source))
+		return position + 1, err
+	})
+	return Receipt{Status: "accepted", Source: SourceRef{SourceType, source.ID}, Position: position}, err
+}
+
+func countSources(ctx context.Context, q store.Querier, scopeID string) (int64, error) {
+	return number(ctx, q, `SELECT MAX(ordinal) FROM pc_sources WHERE scope_id = ?`, scopeID)
+}
+
+func sourceExists(ctx context.Context, q store.Querier, scopeID string, ref SourceRef) (bool, error) {
+	n, err := number(ctx, q, `SELECT 1 FROM pc_sources WHERE scope_id = ? AND source_id = ?`, scopeID, ref.ID)
+	return n == 1 && ref.Name == SourceType, err
+}
+
+// Flushed tells how far extraction has read a Scope's Sources.
+type Flushed struct {
+	Status               string `json:"status" enum:"idle,processed"`
+	PreviousCursor       int64  `json:"previous_cursor"`
+	CurrentCursor        int64  `json:"current_cursor"`
+	HighWatermark        int64  `json:"high_watermark"`
+	ProcessedSourceCount int64  `json:"processed_source_count"`
+	Memory               *Ref   `json:"memory"`
+}
+
+// Flush would extract memory from Sources. That takes a model, so it succeeds
+// only when there is nothing to read.
+func (s *Service) Flush(ctx context.Context, in scope.In) (Flushed, error) {
+	switch pending, err := countSources(ctx, s.db, in.ScopeID); {
+	case err != nil:
+		return Flushed{}, err
+	case pending > 0:
+		return Flushed{}, unsupported("extract", "extracting memory from Sources needs a model; use remember")
+	}
+	memory, err := memoryHead(ctx, s.db, in.ScopeID)
+	return Flushed{Status: "idle", Memory: memory.orNil()}, err
+}
+
+func unsupported(capability, message string) error {
+	return fault.New(http.StatusUnprocessableEntity, "capability_not_supported", message).With(fault.Details{Capability: capability})
+}

@@ -1,0 +1,159 @@
+package scope
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+// The rows of pc_scope_settings.
+const (
+	firstSetting   = "first"
+	defaultSetting = "default"
+)
+
+func setting(ctx context.Context, q store.Querier, name string) (id string, err error) {
+	err = q.QueryRowContext(ctx, `SELECT scope_id FROM pc_scope_settings WHERE name = ?`, name).Scan(&id)
+	return id, err
+}
+
+func (s *Service) createFirst(ctx context.Context) error {
+	if _, err := s.First(ctx); !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	first := Scope{ID: newID(), Version: 1, Metadata: Metadata{Title: "Default", Summary: "Work that no binding sends elsewhere."}}
+	err := s.write(ctx, func(tx *store.Tx, revision int64) error {
+		if err := insert(ctx, tx, first, creationKey(), revision); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO pc_scope_settings (name, scope_id) VALUES (?, ?), (?, ?)`,
+			firstSetting, first.ID, defaultSetting, first.ID)
+		return err
+	})
+	if errors.Is(err, errCreatedOtherwise) {
+		return nil // Another node started at the same time.
+	}
+	return err
+}
+
+// First returns the id of the Scope that the first start made.
+func (s *Service) First(ctx context.Context) (string, error) { return setting(ctx, s.db, firstSetting) }
+
+// Default returns the host's default Scope.
+func (s *Service) Default(ctx context.Context, _ struct{}) (Scope, error) {
+	id, err := setting(ctx, s.db, defaultSetting)
+	if err != nil {
+		return Scope{}, err
+	}
+	return s.Get(ctx, In{id})
+}
+
+// SetDefault changes the fallback of later resolutions, and nothing else.
+func (s *Service) SetDefault(ctx context.Context, in In) (Scope, error) {
+	target, err := s.Lookup(ctx, in.ScopeID)
+	if err != nil {
+		return Scope{}, err
+	}
+	return target, s.db.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE pc_scope_settings SET scope_id = ? WHERE name = ?`, target.ID, defaultSetting)
+		return err
+	})
+}
+
+// Key is an outside identity, such as an agent's session or a workspace.
+type Key struct {
+	Integration string `json:"integration" format:"nonblank" maxLength:"128"`
+	Kind        string `json:"kind" format:"nonblank" maxLength:"64"`
+	ExternalID  string `json:"external_id" format:"nonblank" maxLength:"256"`
+}
+
+// Binding sends the requests of an outside identity to a Scope.
+type Binding struct {
+	Key Key `json:"key"`
+	In
+}
+
+const whereKey = ` WHERE integration = ? AND kind = ? AND external_id = ?`
+
+// bound returns the id of the Scope that a key is bound to, or "".
+func bound(ctx context.Context, q store.Querier, key Key) (id string, err error) {
+	err = q.QueryRowContext(ctx, `SELECT scope_id FROM pc_scope_bindings`+whereKey, key.Integration, key.Kind, key.ExternalID).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return id, err
+}
+
+// unbind frees a key, which takes the right to write to the Scope that has it.
+func unbind(ctx context.Context, tx *store.Tx, key Key) (wasBound bool, err error) {
+	id, err := bound(ctx, tx, key)
+	if id == "" {
+		return false, err
+	}
+	if err := permit(ctx, access.ScopeWriter, id); err != nil {
+		return false, err
+	}
+	_, err = tx.Exec(ctx, `DELETE FROM pc_scope_bindings`+whereKey, key.Integration, key.Kind, key.ExternalID)
+	return true, err
+}
+
+// Bind stores a binding in place of any that its key had.
+func (s *Service) Bind(ctx context.Context, binding Binding) (Binding, error) {
+	key := binding.Key
+	return binding, s.db.Write(ctx, func(tx *store.Tx) error {
+		if _, err := unbind(ctx, tx, key); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO pc_scope_bindings (integration, kind, external_id, scope_id) VALUES (?, ?, ?, ?)`,
+			key.Integration, key.Kind, key.ExternalID, binding.ScopeID)
+		return err
+	})
+}
+
+// UnbindRequest names the binding to clear.
+type UnbindRequest struct {
+	Key Key `json:"key"`
+}
+
+// Unbound tells whether there was a binding.
+type Unbound struct {
+	Cleared bool `json:"cleared"`
+}
+
+// Unbind clears a binding.
+func (s *Service) Unbind(ctx context.Context, request UnbindRequest) (reply Unbound, err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) (err error) {
+		reply.Cleared, err = unbind(ctx, tx, request.Key)
+		return err
+	})
+	return reply, err
+}
+
+// ResolveRequest lists, in order of precedence, what could decide the current Scope.
+type ResolveRequest struct {
+	ExplicitScopeID *string `json:"explicit_scope_id,omitempty" format:"nonblank" maxLength:"256"`
+	BindingKeys     []Key   `json:"binding_keys,omitempty" maxItems:"64"`
+	AllowDefault    bool    `json:"allow_default" default:"true"`
+}
+
+// Resolve returns the explicit Scope, else that of the first bound key, else the default.
+func (s *Service) Resolve(ctx context.Context, request ResolveRequest) (Scope, error) {
+	if request.ExplicitScopeID != nil {
+		return s.Get(ctx, In{*request.ExplicitScopeID})
+	}
+	for _, key := range request.BindingKeys {
+		switch id, err := bound(ctx, s.db, key); {
+		case err != nil:
+			return Scope{}, err
+		case id != "":
+			return s.Get(ctx, In{id})
+		}
+	}
+	if !request.AllowDefault {
+		return Scope{}, ErrNotFound
+	}
+	return s.Default(ctx, struct{}{})
+}

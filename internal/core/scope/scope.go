@@ -1,0 +1,129 @@
+// Package scope keeps Scopes, the one boundary of ownership, with their
+// relations and bindings. The caller of every operation is in its context.
+//
+// The tags of a request state its limits. The API holds requests to them, and
+// the services check what a tag cannot say.
+package scope
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/fault"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+// ErrNotFound means that an id names no Scope.
+var ErrNotFound = fault.New(http.StatusNotFound, "scope_not_found", "no such Scope; `pcgateway scope list` shows those that exist")
+
+// Scope is a Scope's metadata. Its slices are shared: do not modify them.
+type Scope struct {
+	ID string `json:"scope_id"`
+	Metadata
+	Version int64 `json:"version"`
+}
+
+// Metadata is all of a Scope that can change.
+type Metadata struct {
+	Title   string `json:"title" format:"nonblank" maxLength:"256"`
+	Summary string `json:"summary" format:"nonblank" maxLength:"2000"`
+	// Parent organises reports, and grants nothing.
+	Parent *string `json:"parent_scope_id" required:"false" format:"nonblank" maxLength:"256"`
+	// ContextReferences are the Scopes that prepare also reads.
+	ContextReferences  []string            `json:"context_references" required:"false" format:"nonblank" maxLength:"256" maxItems:"256" uniqueItems:"true"`
+	ExternalReferences []ExternalReference `json:"external_references" required:"false" maxItems:"256" uniqueItems:"true"`
+}
+
+// ExternalReference points at something outside, such as a repository.
+type ExternalReference struct {
+	Kind  string `json:"kind" format:"nonblank" maxLength:"128"`
+	Value string `json:"value" format:"nonblank" maxLength:"2000"`
+}
+
+// In is embedded by every request that acts within one Scope.
+type In struct {
+	ScopeID string `json:"scope_id" format:"nonblank" maxLength:"256"`
+}
+
+// Current returns the id of the request's Scope.
+func (in In) Current() string { return in.ScopeID }
+
+// Service is the Scopes of one database. It is safe for concurrent use.
+type Service struct {
+	db      *store.DB
+	guard   Guard
+	catalog *catalog
+}
+
+// Open loads the Scopes, and makes the default one at first start.
+func Open(ctx context.Context, db *store.DB, guard Guard) (*Service, error) {
+	s := &Service{db: db, guard: guard, catalog: newCatalog()}
+	if err := s.createFirst(ctx); err != nil {
+		return nil, fmt.Errorf("create the default Scope: %w", err)
+	}
+	return s, s.refresh(ctx)
+}
+
+// Lookup returns a Scope, whoever asks. It reads no table while the database is unchanged.
+func (s *Service) Lookup(ctx context.Context, id string) (Scope, error) {
+	if err := s.refresh(ctx); err != nil {
+		return Scope{}, err
+	}
+	return s.catalog.get(id)
+}
+
+// Authorize returns a Scope in which the caller holds a role. Whether a Scope
+// exists is told only to those who may name it.
+func (s *Service) Authorize(ctx context.Context, role access.Role, id string) (Scope, error) {
+	if err := permit(ctx, role, id); err != nil {
+		return Scope{}, err
+	}
+	return s.Lookup(ctx, id)
+}
+
+// Get returns a Scope that the caller may read.
+func (s *Service) Get(ctx context.Context, in In) (Scope, error) {
+	return s.Authorize(ctx, access.ScopeReader, in.ScopeID)
+}
+
+// RequireRole refuses a caller who lacks a role.
+func RequireRole(ctx context.Context, role access.Role) error {
+	if caller := access.FromContext(ctx); !caller.Has(role) {
+		return fault.Forbidden(fmt.Sprintf("this needs the role %s; add it to the roles of principal %q", role, caller.ID))
+	}
+	return nil
+}
+
+func permit(ctx context.Context, role access.Role, id string) error {
+	if err := RequireRole(ctx, role); err != nil {
+		return err
+	}
+	if caller := access.FromContext(ctx); !caller.MayName(id) {
+		return fault.Forbidden(fmt.Sprintf("that Scope is not among the scopes of principal %q", caller.ID))
+	}
+	return nil
+}
+
+func (s *Service) refresh(ctx context.Context) error {
+	revision, err := s.db.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	return s.catalog.catchUp(ctx, s.db, revision)
+}
+
+// write runs fn while the catalog is complete and no one else can change a Scope.
+func (s *Service) write(ctx context.Context, fn func(tx *store.Tx, revision int64) error) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error {
+		revision, err := tx.Revision(ctx)
+		if err != nil {
+			return err
+		}
+		if err := s.catalog.catchUp(ctx, tx, revision-1); err != nil {
+			return err
+		}
+		return fn(tx, revision)
+	})
+}
