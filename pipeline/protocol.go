@@ -17,8 +17,8 @@ type Protocol interface {
 	// anchors depend on it: see Description.Version.
 	Form(form *canonical.Form, message canonical.Value)
 	// Render adds the protocol's own edits, such as cache hints, to those that
-	// add blocks and the model's name. It only inserts, and it adds nothing to a
-	// request that it has rendered before.
+	// add blocks and the model's name. It only inserts or replaces a null, and
+	// it adds nothing to a request that it has rendered before.
 	Render(request *Request, rendering *Rendering)
 	// ReadReply reads a 2xx reply. One that is cut, or holds half a tool call,
 	// is a *Refusal.

@@ -1,6 +1,13 @@
 package pipeline
 
-import "github.com/pcgateway/pcgateway/canonical"
+import (
+	"bytes"
+	"errors"
+	"net/http"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/sse"
+)
 
 // Reply is a provider's whole 2xx reply and an adapter's outline of it.
 type Reply struct {
@@ -19,7 +26,8 @@ type Reply struct {
 	Failure *Refusal
 	Inspection
 
-	doc canonical.Document
+	doc, argumentsDoc canonical.Document
+	arguments         []byte
 }
 
 // Parse reads the JSON text that starts at offset in Body: the body itself or
@@ -30,11 +38,124 @@ func (r *Reply) Parse(text []byte, offset int) (canonical.Value, error) {
 	return r.doc.Root(), err
 }
 
+// Each visits the JSON values of the reply until Failure is set: the body, or
+// the data of each event with the event's name. Malformed JSON is rejected.
+// Data that does not start as an object, such as [DONE], is only checked. A
+// value is valid during its visit, and the bytes it points to as long as Body.
+func (r *Reply) Each(visit func(name []byte, v canonical.Value)) {
+	if !r.Stream {
+		if v, err := r.Parse(r.Body, 0); err != nil {
+			r.rejectJSON(err)
+		} else {
+			visit(nil, v)
+		}
+		return
+	}
+	var event sse.Event
+	for events := sse.NewReader(r.Body); r.Failure == nil && events.Read(&event); {
+		v, err := r.Parse(event.Aligned(), event.Offset)
+		switch {
+		case err == nil:
+			visit(event.Name, v)
+		case string(event.Name) == "error":
+			r.Fail(canonical.Value{})
+		case !bytes.HasPrefix(bytes.TrimSpace(event.Data), []byte("{")):
+		case event.Unfinished:
+			r.RejectIncomplete()
+		default:
+			r.rejectJSON(err)
+		}
+	}
+}
+
+func (r *Reply) rejectJSON(err error) {
+	if r.fault != nil {
+		return
+	}
+	reason := "json_invalid_or_too_deep"
+	if isDuplicateKey(err) {
+		reason = "json_duplicate_key"
+	}
+	r.Reject(Refuse(UpstreamError, "the provider's reply is not valid JSON, so none of it was released").Because(reason))
+}
+
+func isDuplicateKey(err error) bool {
+	syntax, ok := errors.AsType[*canonical.SyntaxError](err)
+	return ok && syntax.Duplicate
+}
+
+// RejectIncomplete rejects a reply that lacks its protocol's end.
+func (r *Reply) RejectIncomplete() {
+	const message = "the provider's reply ended before it was complete, so none of it was released"
+	r.Reject(Refuse(UpstreamError, message).Because("response_incomplete"))
+}
+
+// RejectToolCall rejects a reply that holds half a tool call.
+func (r *Reply) RejectToolCall() {
+	const message = "the provider's reply holds a tool call whose arguments are cut short or malformed, " +
+		"so none of it was released; a higher output limit may help"
+	r.Reject(Refuse(UpstreamError, message).Because("tool_arguments_incomplete"))
+}
+
+// CheckArguments rejects a tool call unless the inside of the string that holds
+// its arguments is blank or stands for a whole JSON text.
+func (r *Reply) CheckArguments(escaped []byte) {
+	r.arguments = canonical.AppendUnescaped(r.arguments[:0], escaped)
+	if len(bytes.TrimSpace(r.arguments)) == 0 {
+		return
+	}
+	if err := r.argumentsDoc.Parse(r.arguments); err != nil && !isDuplicateKey(err) {
+		r.RejectToolCall()
+	}
+}
+
+// Fail sets Failure from a provider's error: a string, or an object with a
+// message and a code, type or status. Only a rate limit, an overload and a
+// server's own fault may be retried.
+func (r *Reply) Fail(cause canonical.Value) {
+	failure := Refuse(UpstreamError, "the provider reported an error").Because("provider_error")
+	for _, message := range [...]canonical.Value{cause, cause.Get("message")} {
+		if text := message.Text(); len(text) > 0 {
+			failure.Message = string(text)
+		}
+	}
+	r.Failure = failure
+	for _, key := range [...]string{"code", "type", "status"} {
+		kind := string(bytes.Trim(cause.Get(key).Raw(), `"`))
+		switch kind {
+		case "context_length_exceeded", "exceed_context_size_error":
+			failure.Code, failure.Status, failure.Retry = ContextLengthExceeded, ContextLengthExceeded.status(), false
+			return
+		case "insufficient_quota":
+			failure.Retry = false
+			return
+		case "rate_limit_exceeded", "rate_limit_error", "too_many_requests", "slow_down", "429":
+			failure.Status, failure.Retry = http.StatusTooManyRequests, true
+		case "server_error", "api_error", "overloaded_error", "server_is_overloaded", "service_unavailable_error",
+			"unavailable_error", "500", "502", "503", "504", "529":
+			failure.Retry = true
+		}
+	}
+}
+
+// Err returns the first fault that was rejected, unless Failure explains it.
+func (r *Reply) Err() error {
+	if r.fault == nil || r.Failure != nil {
+		return nil
+	}
+	return r.fault
+}
+
 // Reset readies r to outline body, keeping its memory.
 func (r *Reply) Reset(body []byte) {
-	r.Inspection.reset()
+	r.reset()
 	r.doc.Reset()
-	*r = Reply{Body: body, Inspection: r.Inspection, doc: r.doc}
+	r.argumentsDoc.Reset()
+	const keptBytes = 1 << 18
+	if cap(r.arguments) > keptBytes {
+		r.arguments = nil
+	}
+	*r = Reply{Body: body, Inspection: r.Inspection, doc: r.doc, argumentsDoc: r.argumentsDoc, arguments: r.arguments[:0]}
 }
 
 // Usage is what a call cost, in the same terms for every provider.
@@ -48,4 +169,13 @@ type Usage struct {
 type Tokens struct {
 	Count int64
 	Known bool
+}
+
+// Update takes v if it is a count. Streams report running totals, so the
+// latest one holds.
+func (t *Tokens) Update(v canonical.Value) {
+	const implausible = 1 << 40
+	if n, ok := v.Int(); ok && 0 <= n && n < implausible {
+		*t = Tokens{n, true}
+	}
 }

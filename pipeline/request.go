@@ -1,6 +1,11 @@
 package pipeline
 
-import "github.com/pcgateway/pcgateway/canonical"
+import (
+	"fmt"
+	"math"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
 
 // Request is an adapter's outline of a request: places in the parsed bytes,
 // valid as long as they are.
@@ -56,6 +61,7 @@ type ToolLink struct {
 // AddMessage starts the next message.
 func (r *Request) AddMessage(message canonical.Value, role Role) {
 	r.Messages = append(r.Messages, Message{message, role})
+	r.Separate()
 }
 
 // AddText notes a text part of the current message, and joins it to the others
@@ -68,17 +74,57 @@ func (r *Request) AddText(text canonical.Value) {
 	if r.Messages[current].Role == User {
 		r.Texts = append(r.Texts, MessagePart{current, text})
 	}
-	r.Join(JoinKey{Item: current}, text)
+	r.Adjoin(text)
 }
 
-// AddCall notes a tool call of the current message.
+// AddCall notes a tool call of the current message, if its id is a string.
 func (r *Request) AddCall(id canonical.Value) { r.addLink(id, false) }
 
-// AddResult notes a tool result of the current message.
+// AddResult notes a tool result of the current message, if its id is a string.
 func (r *Request) AddResult(id canonical.Value) { r.addLink(id, true) }
 
 func (r *Request) addLink(id canonical.Value, result bool) {
-	r.Links = append(r.Links, ToolLink{MessagePart{len(r.Messages) - 1, id}, result})
+	if id.Kind() == canonical.String {
+		r.Links = append(r.Links, ToolLink{MessagePart{len(r.Messages) - 1, id}, result})
+	}
+}
+
+// SetStream sets Stream from a boolean, which may be absent or null.
+func (r *Request) SetStream(stream canonical.Value) {
+	r.Stream = stream.Kind() == canonical.True
+	if stream.Kind() > canonical.True {
+		r.Reject(Refuse(InvalidRequest, "stream must be true or false").In(stream))
+	}
+}
+
+// SetOutputLimit raises OutputLimit to a number, which may be absent or null
+// and must otherwise be an integer of at least the given value.
+func (r *Request) SetOutputLimit(limit canonical.Value, least int) {
+	if n, ok := limit.Int(); ok && int64(least) <= n && n <= math.MaxInt32 {
+		r.OutputLimit = max(r.OutputLimit, int(n))
+	} else if limit.IsSet() {
+		message := fmt.Sprintf("the output limit must be a whole number from %d to %d, or be left out", least, math.MaxInt32)
+		r.Reject(Refuse(InvalidRequest, message).In(limit).Because("output_limit_invalid"))
+	}
+}
+
+// RejectState rejects a value by which the provider would keep or supply
+// history. The fix says what to send instead.
+func (r *Request) RejectState(v canonical.Value, fix string) {
+	message := "history that the provider holds cannot be checked or replayed: " + fix
+	r.Reject(Refuse(UnsupportedContent, message).In(v).Because("provider_state_unsupported"))
+}
+
+// Err returns the fault that CheckKeys noted, or else the first that was rejected.
+func (r *Request) Err() error {
+	switch {
+	case r.miscased.Exists():
+		const message = "a key differs only in letter case from another or from a field of the protocol: send it once, in lower case"
+		return Refuse(DuplicateKey, message).In(r.miscased).Because("json_duplicate_key")
+	case r.fault != nil:
+		return r.fault
+	}
+	return nil
 }
 
 // Reset readies r to outline the request at root, keeping its memory.

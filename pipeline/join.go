@@ -1,0 +1,266 @@
+package pipeline
+
+import (
+	"bytes"
+	"hash/maphash"
+	"iter"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+// JoinKey names one text that arrives in pieces.
+type JoinKey struct {
+	// Field is a name of the adapter's choosing, but not the empty one.
+	Field      string
+	Item, Part int
+}
+
+var joinSeed = maphash.MakeSeed()
+
+// Sub returns the key of a text that the provider names within k, such as a
+// field that the adapter does not know. It differs from k in Part.
+func (k JoinKey) Sub(name []byte) JoinKey {
+	k.Part = k.Part*31 + int(maphash.Bytes(joinSeed, name))
+	return k
+}
+
+// Join adds a string to the text that key names, so that the check also reads
+// the text as a whole. Any other value, and an empty string, is ignored.
+func (i *Inspection) Join(key JoinKey, piece canonical.Value) {
+	i.join(key, piece, piece.Escaped())
+}
+
+// JoinJSON is Join for tool arguments, which come as JSON in a string or as an
+// object. An object is joined as the string that would hold it.
+func (i *Inspection) JoinJSON(key JoinKey, piece canonical.Value) {
+	if piece.Kind() == canonical.Object {
+		i.join(key, piece, canonical.AppendEscaped(nil, piece.Raw()))
+	} else {
+		i.Join(key, piece)
+	}
+}
+
+func (i *Inspection) join(key JoinKey, piece canonical.Value, escaped []byte) {
+	if len(escaped) == 0 {
+		return
+	}
+	if j := i.joins.find(key); j != nil {
+		j.add(escaped)
+	} else {
+		i.joins.start(key, i.span(piece).Start, escaped)
+	}
+}
+
+// JoinAll joins every string within v, each under the Sub of key that its path
+// names. Elements of an array share a text unless their index members differ.
+func (i *Inspection) JoinAll(key JoinKey, v canonical.Value) {
+	switch v.Kind() {
+	case canonical.Object:
+		for name, member := range v.Members() {
+			i.JoinAll(key.Sub(name.Text()), member)
+		}
+	case canonical.Array:
+		for element := range v.Elements() {
+			i.JoinAll(key.Sub(element.Get("index").Raw()), element)
+		}
+	default:
+		i.Join(key, v)
+	}
+}
+
+// Adjoin joins a string to those since the last Separate: the adjacent text
+// parts of one message or result.
+func (i *Inspection) Adjoin(piece canonical.Value) {
+	switch escaped, run := piece.Escaped(), &i.joins.run; {
+	case len(escaped) == 0:
+	case run.first == nil:
+		run.first, run.at = escaped, i.span(piece).Start
+	default:
+		if !run.listed {
+			run.listed, run.place = true, i.joins.start(JoinKey{}, run.at, run.first)
+		}
+		i.joins.list[run.place].add(escaped)
+	}
+}
+
+// Separate ends a run of Adjoin.
+func (i *Inspection) Separate() { i.joins.run = run{} }
+
+// AdjoinParts has the check also read the texts of a field one after another,
+// as a client shows the adjacent parts of a stream.
+func (i *Inspection) AdjoinParts(field string) {
+	first, all := -1, -1
+	for n := range len(i.joins.list) {
+		switch {
+		case i.joins.list[n].key.Field != field:
+		case first < 0:
+			first = n
+		default:
+			if all < 0 {
+				all = i.joins.start(JoinKey{}, i.joins.list[first].at, i.joins.list[first].text())
+			}
+			i.joins.list[all].add(i.joins.list[n].text())
+		}
+	}
+}
+
+// Joined returns, still escaped, the text that key names.
+func (i *Inspection) Joined(key JoinKey) []byte {
+	if j := i.joins.find(key); j != nil {
+		return j.text()
+	}
+	return nil
+}
+
+// Parts yields, still escaped, the texts of a field in the order of their start.
+func (i *Inspection) Parts(field string) iter.Seq2[JoinKey, []byte] {
+	return func(yield func(JoinKey, []byte) bool) {
+		for n := range i.joins.list {
+			if j := &i.joins.list[n]; j.key.Field == field && !yield(j.key, j.text()) {
+				return
+			}
+		}
+	}
+}
+
+// EachJoined visits, still escaped, each text that came in more than one
+// piece, with the place of its first piece in the body.
+func (i *Inspection) EachJoined(visit func(at int, escaped []byte)) {
+	for n := range i.joins.list {
+		if j := &i.joins.list[n]; len(j.whole) > 0 {
+			visit(j.at, j.whole)
+		}
+	}
+}
+
+// TrimPieces drops the white space around a text that is given as the insides
+// of JSON strings, and returns no piece if nothing else is there. Clients drop
+// blank parts of an answer, so a Form should not depend on them.
+func TrimPieces(pieces [][]byte) [][]byte {
+	for len(pieces) > 0 {
+		first, last := &pieces[0], &pieces[len(pieces)-1]
+		if len(*first) == 0 {
+			pieces = pieces[1:]
+		} else if len(*last) == 0 {
+			pieces = pieces[:len(pieces)-1]
+		} else if n := leadingSpace(*first); n > 0 {
+			*first = (*first)[n:]
+		} else if n := trailingSpace(*last); n > 0 {
+			*last = (*last)[:len(*last)-n]
+		} else {
+			break
+		}
+	}
+	return pieces
+}
+
+// spaceWidths are the lengths of a character, a short escape and a long one.
+var spaceWidths = [...]int{len(` `), len(`\n`), len(`\u000a`)}
+
+func leadingSpace(escaped []byte) (width int) {
+	for _, width = range spaceWidths {
+		if width <= len(escaped) && isSpace(escaped[:width]) {
+			return width
+		}
+	}
+	return 0
+}
+
+func trailingSpace(escaped []byte) (width int) {
+	for _, width = range spaceWidths {
+		if rest := len(escaped) - width; rest >= 0 && isSpace(escaped[rest:]) {
+			if backslashes := rest - len(bytes.TrimRight(escaped[:rest], `\`)); backslashes%2 == 0 {
+				return width
+			}
+		}
+	}
+	return 0
+}
+
+func isSpace(unit []byte) bool {
+	switch string(unit) {
+	case ` `, `\n`, `\t`, `\r`, `\u0020`, `\u0009`, `\u000a`, `\u000A`, `\u000d`, `\u000D`:
+		return true
+	}
+	return false
+}
+
+// joins holds the texts of one body. Most bodies have few, which are found
+// faster by looking at each; index holds the rest.
+type joins struct {
+	list  []join
+	index map[JoinKey]int
+	run   run
+}
+
+const unindexedJoins = 8
+
+type join struct {
+	key JoinKey
+	at  int
+	// first is borrowed from the body; whole is used from the second piece on.
+	first, whole []byte
+}
+
+// run is the text that Adjoin is building. It is listed from its second piece on.
+type run struct {
+	first     []byte
+	at, place int
+	listed    bool
+}
+
+func (j *join) add(escaped []byte) {
+	if len(j.whole) == 0 {
+		j.whole = append(j.whole, j.first...)
+	}
+	j.whole = append(j.whole, escaped...)
+}
+
+func (j *join) text() []byte {
+	if len(j.whole) == 0 {
+		return j.first
+	}
+	return j.whole
+}
+
+func (js *joins) start(key JoinKey, at int, first []byte) (place int) {
+	place = len(js.list)
+	if place >= unindexedJoins && key.Field != "" {
+		if js.index == nil {
+			js.index = map[JoinKey]int{}
+		}
+		js.index[key] = place
+	}
+	var spare []byte
+	if place < cap(js.list) {
+		spare = js.list[:place+1][place].whole
+	}
+	js.list = append(js.list, join{key, at, first, spare})
+	return place
+}
+
+func (js *joins) find(key JoinKey) *join {
+	for n := min(len(js.list), unindexedJoins) - 1; n >= 0; n-- {
+		if j := &js.list[n]; j.key.Item == key.Item && j.key.Part == key.Part && j.key.Field == key.Field {
+			return j
+		}
+	}
+	if place, ok := js.index[key]; ok {
+		return &js.list[place]
+	}
+	return nil
+}
+
+func (js *joins) reset() {
+	const keptJoins, keptBytes = 1 << 12, 1 << 18
+	size := 0
+	for n, j := range js.list {
+		js.list[n] = join{whole: j.whole[:0]}
+		size += cap(j.whole)
+	}
+	if len(js.list) > keptJoins || size > keptBytes {
+		js.list, js.index = nil, nil
+	}
+	clear(js.index)
+	js.list, js.run = js.list[:0], run{}
+}

@@ -1,0 +1,120 @@
+// Package openai holds what OpenAI's two protocols share: content parts, usage,
+// errors and cache controls.
+package openai
+
+import (
+	"bytes"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// PartText returns the text of a content part, if it is one that has any.
+func PartText(part canonical.Value) canonical.Value {
+	if part.Kind() == canonical.String {
+		return part
+	}
+	switch string(part.Get("type").Text()) {
+	case "text", "input_text", "output_text", "summary_text", "reasoning_text", "":
+		return part.Get("text")
+	case "refusal":
+		return part.Get("refusal")
+	}
+	return canonical.Value{}
+}
+
+// ReadContent reads a string, a part or a list of parts. It gives each text to
+// add, and notes the media.
+func ReadContent(in *pipeline.Inspection, content canonical.Value, fields []string, add func(text canonical.Value)) {
+	switch content.Kind() {
+	case canonical.String:
+		add(content)
+	case canonical.Array:
+		for part := range content.Elements() {
+			ReadContent(in, part, fields, add)
+		}
+	case canonical.Object:
+		in.CheckKeys(content, fields)
+		if text := PartText(content); text.Exists() {
+			add(text)
+		} else {
+			readMedia(in, content, fields)
+		}
+	default:
+	}
+}
+
+func readMedia(in *pipeline.Inspection, part canonical.Value, fields []string) {
+	kind := part.Get("type").Text()
+	if len(kind) == 0 {
+		// vLLM takes a part without a type, going by its key.
+		for key := range part.Members() {
+			if namesMedia(key.Text()) {
+				kind = key.Text()
+			}
+		}
+	}
+	if !namesMedia(kind) {
+		in.Adjoin(part.Get("text"))
+		return
+	}
+	in.AddIndirect(pipeline.Media, part)
+	// Chat nests what Responses keeps in the part itself.
+	source := part
+	if nested := part.Get(string(kind)); nested.Kind() == canonical.Object {
+		source = nested
+		in.CheckKeys(source, fields)
+	}
+	switch string(kind) {
+	case "input_audio":
+		in.AddOpaque(pipeline.Media, source.Get("data"))
+	case "file", "input_file":
+		skipDataURL(in, source.Get("file_data"))
+	default:
+		skipDataURL(in, source.Get("url"))
+		skipDataURL(in, source.Get("image_url"))
+	}
+}
+
+// namesMedia goes by the word, because compatible servers add types of their
+// own, such as video_url.
+func namesMedia(kind []byte) bool {
+	for _, word := range [...]string{"image", "audio", "video", "file", "screenshot"} {
+		if bytes.Contains(kind, []byte(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+// skipDataURL exempts the payload of a base64 data URL of a binary type. Its
+// header, any other URL and any type that may be text are still checked.
+func skipDataURL(in *pipeline.Inspection, url canonical.Value) {
+	const longestHeader = 128
+	escaped := url.Escaped()
+	header, _, found := bytes.Cut(escaped[:min(len(escaped), longestHeader)], []byte(";base64,"))
+	if !found || bytes.Contains(header, []byte("svg")) {
+		return
+	}
+	for _, binary := range [...]string{"data:image", "data:audio", "data:video", "data:application/pdf", `data:application\/pdf`} {
+		if bytes.HasPrefix(header, []byte(binary)) {
+			in.AddOpaque(pipeline.Media, url)
+			in.Opaque[len(in.Opaque)-1].Skip.Start += len(`"`) + len(header) + len(";base64,")
+		}
+	}
+}
+
+// JoinTokens joins the tokens of a list of log probabilities, which spell the
+// text once more.
+func JoinTokens(in *pipeline.Inspection, key pipeline.JoinKey, logprobs canonical.Value) {
+	for entry := range logprobs.Elements() {
+		in.Join(key, entry.Get("token"))
+	}
+}
+
+// RejectStore refuses to let the provider keep the exchange.
+func RejectStore(request *pipeline.Request, store canonical.Value) {
+	if store.Kind() > canonical.False {
+		request.RejectState(store, "send store: false")
+	}
+}
