@@ -113,7 +113,10 @@ func (t *template) appendHead(dst []byte, method string, attempt *pipeline.Attem
 	}
 	dst = append(append(dst, " HTTP/1.1\r\n"...), t.headerLines...)
 
-	credentialHeader := cmp.Or(t.credentialHeader, attempt.Protocol.Describe().CredentialHeader, "Authorization")
+	credentialHeader := t.credentialHeader
+	if credentialHeader == "" {
+		credentialHeader = cmp.Or(attempt.Protocol.Describe().CredentialHeader, "Authorization")
+	}
 	if t.credential != "" {
 		dst = append(append(dst, credentialHeader...), ": "...)
 		if strings.EqualFold(credentialHeader, "Authorization") {

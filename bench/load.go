@@ -1,0 +1,138 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	stageSamples = 200
+	stageBudget  = 500 * time.Millisecond
+)
+
+var errFellBehind = errors.New("requests were still queued long after the round; the rate is too high")
+
+// drive runs work on every caller at once.
+func (s *session) drive(work func(*caller)) {
+	s.mock.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
+	var running sync.WaitGroup
+	for _, c := range s.callers {
+		running.Go(func() { work(c) })
+	}
+	running.Wait()
+}
+
+// warm opens the connections and fills the caches. Live conversations are all
+// opened and spread over their turns, so that any round sees the same mix.
+func (s *session) warm(ctx context.Context, duration time.Duration) {
+	discarded := newTally()
+	var opened atomic.Int64
+	if s.script.live > 0 {
+		s.drive(func(c *caller) {
+			for n := opened.Add(1); n <= int64(s.script.live) && ctx.Err() == nil; n = opened.Add(1) {
+				conv := <-s.waiting
+				for range 1 + int(n)%s.script.turns {
+					c.takeTurn(ctx, conv, time.Time{}, discarded)
+				}
+				s.waiting <- conv
+			}
+		})
+	}
+	s.closedLoop(ctx, duration, discarded)
+}
+
+// round adds one measurement to into. A rate of 0 is the closed loop.
+func (s *session) round(ctx context.Context, duration time.Duration, rate float64, into *tally) error {
+	return meter(ctx, s.target.PID, into, func() {
+		if rate == 0 {
+			s.closedLoop(ctx, duration, into)
+		} else {
+			s.openLoop(ctx, duration, rate, into)
+		}
+	})
+}
+
+// closedLoop has each caller send again as soon as it has its reply.
+func (s *session) closedLoop(ctx context.Context, duration time.Duration, into *tally) {
+	sending, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+	s.drive(func(c *caller) {
+		for more := true; more; more = sending.Err() == nil {
+			c.converse(ctx, time.Time{}, into)
+		}
+	})
+}
+
+// openLoop times each request from when it was due, so a stall counts against
+// every request that it delays and not only the one that met it.
+func (s *session) openLoop(ctx context.Context, duration time.Duration, rate float64, into *tally) {
+	total := max(1, int(rate*duration.Seconds()))
+	sending, cancel := context.WithTimeout(ctx, 2*duration+time.Second)
+	defer cancel()
+	queue := make(chan time.Time, len(s.callers))
+	go func() {
+		defer close(queue)
+		start := time.Now()
+		for i := range total {
+			due := start.Add(time.Duration(float64(i) / rate * float64(time.Second)))
+			if sleepUntil(sending, due); sending.Err() != nil {
+				into.fail(total-i, errFellBehind)
+				return
+			}
+			queue <- due
+		}
+	}()
+	s.drive(func(c *caller) {
+		for due := range queue {
+			c.converse(ctx, due, into)
+		}
+	})
+}
+
+// sleepUntil asks the kernel, because Go's timers fire up to a millisecond
+// late, which is more than the latencies to be measured.
+func sleepUntil(ctx context.Context, due time.Time) {
+	for wait := time.Until(due); wait > 0 && ctx.Err() == nil; wait = time.Until(due) {
+		timeout := unix.NsecToTimeval(int64(min(wait, 100*time.Millisecond)))
+		_, _ = unix.Select(0, nil, nil, nil, &timeout) // after a signal the loop sleeps on
+	}
+}
+
+// timeStages returns each stage's median over requests sent one at a time,
+// apart from the rounds, which so pay nothing for it.
+func (s *session) timeStages(ctx context.Context) []stage {
+	s.mock.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
+	var (
+		c         = &caller{session: s, timed: true}
+		discarded = newTally()
+		stages    []stage
+		samples   = map[string][]float64{}
+	)
+	for i, start := 0, time.Now(); i < stageSamples && time.Since(start) < stageBudget; i++ {
+		c.converse(ctx, time.Time{}, discarded)
+		for metric := range strings.SplitSeq(c.serverTiming, ",") {
+			name, duration, _ := strings.Cut(strings.TrimSpace(metric), ";dur=")
+			milliseconds, err := strconv.ParseFloat(duration, 64)
+			if err != nil || c.verify() != nil {
+				continue
+			}
+			if samples[name] == nil {
+				stages = append(stages, stage{Name: name})
+			}
+			samples[name] = append(samples[name], milliseconds*1000)
+		}
+	}
+	for i := range stages {
+		sorted := slices.Sorted(slices.Values(samples[stages[i].Name]))
+		stages[i].Micros = sorted[len(sorted)/2]
+	}
+	return stages
+}

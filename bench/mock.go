@@ -1,0 +1,107 @@
+package bench
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const anyLoopbackPort = "127.0.0.1:0"
+
+var memoryMissing = jsonResponse("400 Bad Request",
+	`{"type":"error","error":{"type":"invalid_request_error","message":"a question reached the mock provider without its memory"}}`)
+
+// mock is the provider. It shares the machine with what is measured, so it
+// parses no JSON: the harness tells it which reply is due.
+type mock struct {
+	listener net.Listener
+	cue      atomic.Pointer[cue]
+	stop     func()
+}
+
+type cue struct {
+	script     *script
+	wantMemory bool
+}
+
+func startMock(ctx context.Context, address string) (*mock, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the mock provider: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	m := &mock{listener: listener, stop: func() {
+		cancel()
+		_ = listener.Close()
+		running.Wait()
+	}}
+	running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			running.Go(func() {
+				defer conn.Close()
+				defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+				m.serve(conn)
+			})
+		}
+	})
+	return m, nil
+}
+
+func (m *mock) address() string { return m.listener.Addr().String() }
+func (m *mock) url() string     { return "http://" + m.address() + "/v1" }
+
+func (m *mock) serve(conn net.Conn) {
+	var (
+		reader  = bufio.NewReaderSize(conn, 16<<10)
+		request fasthttp.Request
+		current *script
+		reply   []byte
+	)
+	for request.Read(reader) == nil {
+		cue := m.cue.Load()
+		if cue == nil {
+			return
+		}
+		if current != cue.script {
+			current, reply = cue.script, append(reply[:0], cue.script.reply...)
+		}
+		var err error
+		if cue.wantMemory && !current.remembers(request.Body()) {
+			_, err = conn.Write(memoryMissing)
+		} else {
+			err = answer(conn, current, reply)
+		}
+		if err != nil || request.ConnectionClose() {
+			return
+		}
+	}
+}
+
+// answer makes reply, a copy of the script's, new again and writes it.
+func answer(conn net.Conn, s *script, reply []byte) error {
+	stamp := [stampBytes]byte(appendStamp(make([]byte, 0, stampBytes)))
+	for _, at := range s.stamps {
+		*(*[stampBytes]byte)(reply[at:]) = stamp
+	}
+	from := 0
+	for _, to := range s.breaks {
+		if _, err := conn.Write(reply[from:to]); err != nil {
+			return err
+		}
+		from = to
+		time.Sleep(s.pause)
+	}
+	_, err := conn.Write(reply[from:])
+	return err
+}

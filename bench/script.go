@@ -1,0 +1,122 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+)
+
+const (
+	replyTextBytes = 240
+	bytesPerEvent  = 4 // about one token
+)
+
+// script is what both ends say in one workload and protocol. Its marks are
+// random, since a literal would turn up in bodies made of this very code.
+type script struct {
+	workload
+	dialect *dialect
+	source  *source
+
+	questionMark string // in each question of a bound conversation
+	memoryMark   string // in each stored memory
+	signature    []byte // ends the text of each reply
+
+	// reply is a whole HTTP response. The mock writes a new stamp at each of
+	// stamps and, if the workload pauses, stops at each of breaks.
+	reply          []byte
+	stamps, breaks []int
+}
+
+func newScript(w workload, d *dialect, src *source) *script {
+	s := &script{workload: w, dialect: d, source: src, questionMark: newStamp(), memoryMark: newStamp(), signature: appendStamp(nil)}
+	placeholder := newStamp()
+	if w.events > 0 {
+		s.composeStream(s.streamEvents(placeholder, w.events))
+	} else {
+		size := replyTextBytes
+		if w.asLongAs > 0 {
+			size = len(strings.Join(s.streamEvents(placeholder, w.asLongAs), "")) - len(d.plain(placeholder, ""))
+		}
+		text := fmt.Sprintf("%s %s %s", placeholder, src.appendText(nil, size-2*(stampBytes+1)), s.signature)
+		s.reply = jsonResponse("200 OK", d.plain(placeholder, text))
+	}
+	for from := 0; ; {
+		i := bytes.Index(s.reply[from:], []byte(placeholder))
+		if i < 0 {
+			return s
+		}
+		s.stamps = append(s.stamps, from+i)
+		from += i + stampBytes
+	}
+}
+
+func jsonResponse(status, body string) []byte {
+	return fmt.Appendf(nil, "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", status, len(body), body)
+}
+
+func (s *script) streamEvents(placeholder string, count int) []string {
+	pieces := []string{placeholder + " "}
+	for rest := s.source.raw; len(pieces) < count-1; {
+		piece := prefix(rest, bytesPerEvent)
+		pieces, rest = append(pieces, escape(piece)), rest[len(piece):]
+	}
+	return s.dialect.stream(placeholder, append(pieces, " "+string(s.signature)))
+}
+
+// composeStream gives each event a chunk of its own, as providers do.
+func (s *script) composeStream(events []string) {
+	s.reply = []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n")
+	if s.pause > 0 {
+		s.reply = append(s.reply, "X-Accel-Buffering: no\r\n"...) // or nginx would hold them back
+	}
+	s.reply = append(s.reply, "\r\n"...)
+	for i, event := range events {
+		if s.pause > 0 && i > 0 {
+			s.breaks = append(s.breaks, len(s.reply))
+		}
+		s.reply = fmt.Appendf(s.reply, "%x\r\n%s\r\n", len(event), event)
+	}
+	s.reply = append(s.reply, "0\r\n\r\n"...)
+}
+
+// appendMessage appends a message of new code, and a comma.
+func (s *script) appendMessage(dst []byte, role string) []byte {
+	const closing = `"},`
+	end := len(dst) + s.messageBytes - len(closing)
+	dst = append(append(append(dst, `{"role":"`...), role...), `","content":"`...)
+	if s.bound {
+		dst = fmt.Appendf(dst, `%s Ticket %s.\n`, topic(rand.IntN(topics)).question(), s.questionMark)
+	}
+	return append(s.source.appendText(dst, end-len(dst)), closing...)
+}
+
+// appendOpening appends a request up to the end of its history.
+func (s *script) appendOpening(dst []byte) []byte {
+	dst = append(dst, s.dialect.opening...)
+	if s.events > 0 {
+		dst = append(dst, `"stream":true,`...)
+	}
+	dst = append(dst, s.dialect.list...)
+	for i := range s.history {
+		role := "user"
+		if i > 0 && (s.history-i)%2 == 1 {
+			role = "assistant"
+		}
+		dst = s.appendMessage(dst, role)
+	}
+	return dst
+}
+
+// remembers reports whether a memory follows every question in a request: the
+// new one's by recall, and the earlier ones' by replay.
+func (s *script) remembers(request []byte) bool {
+	turns := bytes.Split(request, []byte(s.questionMark))[1:]
+	for _, turn := range turns {
+		if !bytes.Contains(turn, []byte(s.memoryMark)) {
+			return false
+		}
+	}
+	return len(turns) > 0
+}

@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// workload is one shape of traffic. Every message and reply is new text unless
+// it is part of a history.
+type workload struct {
+	name, about string
+	// history is how many messages each conversation begins with.
+	history int
+	// rewritten makes that history new in each request.
+	rewritten bool
+	// messageBytes is the size of a message, its JSON included.
+	messageBytes int
+	// turns is how often a conversation is continued before it starts over.
+	turns int
+	// bound requests name their conversation and ask for something remembered.
+	bound bool
+	// live conversations take turns, and each is deleted when it ends.
+	live int
+	// connections overrides the run's.
+	connections int
+
+	// events is how many pieces of text a streamed reply has.
+	events int
+	// pause is the time between two events.
+	pause time.Duration
+	// asLongAs gives a plain reply the size of a stream with so many events.
+	asLongAs int
+}
+
+const (
+	smallMessage = 990  // a request of 1 KiB
+	longMessage  = 1310 // a hundred are 128 KiB
+	streamEvents = 2000
+)
+
+var workloads = []workload{
+	{name: "small", about: "1 KiB", messageBytes: smallMessage},
+	{name: "history", about: "128 KiB in 100 messages, only the last one new", history: 99, messageBytes: longMessage},
+	{name: "growing", about: "a history of 128 KiB that grows by a turn with each request", history: 94, turns: 10, messageBytes: longMessage},
+	{name: "fresh", about: "128 KiB in 100 messages, all new", history: 99, rewritten: true, messageBytes: longMessage},
+	{name: "bound", about: "conversations of 8 turns of 1 KiB, with recall and durable state", bound: true, turns: 8, messageBytes: smallMessage},
+	{name: "stream", about: "1 KiB, answered by 2,000 events at once", messageBytes: smallMessage, events: streamEvents},
+	{name: "paced", about: "1 KiB, answered by 25 events 2 ms apart", messageBytes: smallMessage, events: 25, pause: 2 * time.Millisecond},
+	{name: "long-reply", about: "1 KiB, answered by a plain reply as long as stream's", messageBytes: smallMessage, asLongAs: streamEvents},
+	{name: "history-x10", about: "history with 1.25 MiB in 1,000 messages", history: 999, messageBytes: longMessage},
+	{name: "fresh-x10", about: "fresh with 1.25 MiB in 1,000 messages", history: 999, rewritten: true, messageBytes: longMessage},
+	{name: "crowd", about: "small on 1,000 connections", messageBytes: smallMessage, connections: 1000},
+	{name: "live-100", about: "100 live conversations of 3 turns", bound: true, turns: 3, live: 100, messageBytes: smallMessage},
+	{name: "live-10000", about: "10,000 live conversations of 3 turns", bound: true, turns: 3, live: 10_000, messageBytes: smallMessage},
+}
+
+// Workloads describes each workload on a line that begins with its name.
+func Workloads() string {
+	var b strings.Builder
+	for _, w := range workloads {
+		fmt.Fprintf(&b, "  %-12s %s\n", w.name, w.about)
+	}
+	return b.String()
+}
+
+// choose returns the known things that are named, in their own order.
+func choose[T any](kind string, names []string, known []T, nameOf func(T) string) ([]T, error) {
+	var knownNames []string
+	for _, k := range known {
+		knownNames = append(knownNames, nameOf(k))
+	}
+	wanted := map[string]bool{}
+	for _, name := range names {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if name != "all" && !slices.Contains(knownNames, name) {
+			return nil, fmt.Errorf("there is no %s %q; choose from %s, or all", kind, name, strings.Join(knownNames, ", "))
+		}
+		wanted[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(known), func(k T) bool { return !wanted["all"] && !wanted[nameOf(k)] }), nil
+}
