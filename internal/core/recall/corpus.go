@@ -1,8 +1,6 @@
 package recall
 
-import (
-	"slices"
-)
+import "slices"
 
 // Estimates of what the index's own structures take, in bytes.
 const (
@@ -27,9 +25,17 @@ type corpus struct {
 }
 
 type document struct {
-	entry *Entry // immutable, and so usable after the lock is released
-	terms []uint32
+	entry *Entry   // immutable, and so usable after the lock is released
+	terms []termID // in the text's order
+	asks  bool
 }
+
+// termID is a term's index in its corpus, with its class in the two low bits.
+type termID uint32
+
+func (id termID) index() uint32 { return uint32(id >> 2) }
+
+func (id termID) class() class { return class(id & 3) }
 
 type postings struct {
 	live int32
@@ -55,14 +61,15 @@ func (c *corpus) add(entry *Entry) {
 	if c.slots == nil {
 		c.slots, c.termIDs = map[string]uint32{}, map[term]uint32{}
 	}
-	q := parse(entry.searchable())
-	defer q.release()
+	a := analyse(entry.searchable())
+	defer a.release()
 
 	slot := uint32(len(c.documents))
-	terms := make([]uint32, len(q.tokens))
-	for i, token := range q.tokens {
-		terms[i] = c.intern(token.term)
-		p := &c.terms[terms[i]]
+	terms := make([]termID, len(a.tokens))
+	for i, token := range a.tokens {
+		id := c.intern(token.term)
+		terms[i] = termID(id<<2) | termID(token.term.class())
+		p := &c.terms[id]
 		if last := len(p.list) - 1; last >= 0 && p.list[last].slot == slot {
 			p.list[last].count++
 			continue
@@ -71,7 +78,7 @@ func (c *corpus) add(entry *Entry) {
 		p.live++
 	}
 	c.slots[entry.ID] = slot
-	c.documents = append(c.documents, document{entry, terms})
+	c.documents = append(c.documents, document{entry, terms, a.endsInQuestion()})
 	c.lengths = append(c.lengths, float32(len(terms)))
 	c.length += len(terms)
 	c.tokens += estimateTokens(entry.Text)
@@ -96,10 +103,20 @@ func (c *corpus) remove(slot uint32) {
 	c.tokens -= estimateTokens(d.entry.Text)
 	slices.Sort(d.terms)
 	for _, id := range slices.Compact(d.terms) {
-		c.terms[id].live--
+		c.terms[id.index()].live--
 	}
 	delete(c.slots, d.entry.ID)
 	c.documents[slot], c.lengths[slot] = document{}, 0
+}
+
+// neighbour returns the nearest document with any terms in one direction.
+func (c *corpus) neighbour(slot uint32, step int) (uint32, bool) {
+	for i := int(slot) + step; i >= 0 && i < len(c.lengths); i += step {
+		if c.lengths[i] > 0 {
+			return uint32(i), true
+		}
+	}
+	return 0, false
 }
 
 func (c *corpus) compact() {

@@ -17,6 +17,10 @@ func (jsonLayout) frame() (opening, closing string) {
 		"]}\nEND_POWERCONTEXT_PREPARED_CONTEXT_V1"
 }
 
+func (jsonLayout) display(text string) string { return text }
+
+func (jsonLayout) boundary(body string, i int) int { return characterStart(body, i) }
+
 func (jsonLayout) appendEntry(dst []byte, c *candidate, _ int, body string, truncated bool) []byte {
 	if dst[len(dst)-1] != '[' {
 		dst = append(dst, ',')

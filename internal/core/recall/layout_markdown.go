@@ -2,6 +2,7 @@ package recall
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -11,8 +12,6 @@ import (
 // markdownLayout quotes every line of a body as indented code, so that stored
 // text can forge neither a heading, a citation nor the end marker.
 type markdownLayout struct{ *Assembly }
-
-const bodyLine = "\n>     "
 
 func (markdownLayout) frame() (opening, closing string) {
 	return "# PowerContext historical context\n\n" + notice + "\n\nBEGIN_POWERCONTEXT_PREPARED_TEXT_V1",
@@ -49,32 +48,42 @@ func (l markdownLayout) appendEntry(dst []byte, c *candidate, n int, body string
 	} else {
 		dst = append(dst, "\n    Truncated: no\n"...)
 	}
-	return appendBody(append(dst, bodyLine...), body)
+	for line := range strings.SplitSeq(body, "\n") {
+		dst = append(append(dst, "\n>     "...), line...)
+	}
+	return dst
 }
 
-// appendBody makes every kind of line break a quoted line, and every invisible character visible.
-func appendBody(dst []byte, body string) []byte {
-	for {
-		plain := 0
-		for plain < len(body) && body[plain] >= ' ' && body[plain] <= '~' {
-			plain++
+// display makes every kind of line break LF, and every invisible character visible.
+func (markdownLayout) display(text string) string {
+	var shown []byte
+	copied := 0
+	for i, r := range text {
+		if r >= ' ' && r <= '~' || r == '\n' || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			continue
 		}
-		dst, body = append(dst, body[:plain]...), body[plain:]
-		if body == "" {
-			return dst
-		}
-		r, size := utf8.DecodeRuneInString(body)
+		shown, copied = append(shown, text[copied:i]...), i+utf8.RuneLen(r)
 		switch {
-		case strings.HasPrefix(body, "\r\n"):
-		case r == '\n', r == '\r', r == '\u2028', r == '\u2029':
-			dst = append(dst, bodyLine...)
-		case !unicode.In(r, unicode.Cc, unicode.Cf):
-			dst = utf8.AppendRune(dst, r)
+		case strings.HasPrefix(text[i:], "\r\n"):
+		case r == '\r', r == '\u2028', r == '\u2029':
+			shown = append(shown, '\n')
 		case r > 0xffff:
-			dst = fmt.Appendf(dst, `\U%08x`, r)
+			shown = fmt.Appendf(shown, `\U%08x`, r)
 		default:
-			dst = fmt.Appendf(dst, `\u%04x`, r)
+			shown = fmt.Appendf(shown, `\u%04x`, r)
 		}
-		body = body[size:]
 	}
+	if copied == 0 {
+		return text
+	}
+	return string(shown) + text[copied:]
+}
+
+var leadingEscape = regexp.MustCompile(`^\\(u[0-9a-f]{4}|U[0-9a-f]{8})`)
+
+func (markdownLayout) boundary(body string, i int) int {
+	if start := strings.LastIndexByte(body[:i], '\\'); start >= 0 && start+len(leadingEscape.FindString(body[start:])) > i {
+		return start
+	}
+	return characterStart(body, i)
 }

@@ -15,6 +15,10 @@ const (
 type layout interface {
 	// frame returns what opens and what closes the context.
 	frame() (opening, closing string)
+	// display returns a text as it is shown, which is what the limit on a body measures.
+	display(text string) string
+	// boundary returns the last place at or before i where a displayed text may be cut.
+	boundary(body string, i int) int
 	// appendEntry writes the nth entry of its family (from 1) after the others.
 	appendEntry(dst []byte, c *candidate, n int, body string, truncated bool) []byte
 }
@@ -79,8 +83,8 @@ func (p *page) add(c *candidate, n int) bool {
 	if p.Skip != nil && p.Skip(c.Text) {
 		return false
 	}
-	if len(c.Text) > maxBodyBytes || !p.try(c, n, c.Text, false) {
-		body := p.longestCut(c, n)
+	if body := p.layout.display(c.Text); len(body) > maxBodyBytes || !p.try(c, n, body, false) {
+		body = p.longestCut(c, n, body)
 		if len(body) < minCutBytes || !p.try(c, n, body, true) {
 			return false
 		}
@@ -101,27 +105,27 @@ func (p *page) try(c *candidate, n int, body string, truncated bool) bool {
 	return true
 }
 
-// longestCut returns the longest prefix of an entry that fits with its ellipsis.
-// Cutting before escaping means that no escape is ever split.
-func (p *page) longestCut(c *candidate, n int) string {
-	cut := func(size int) string {
-		for size > 0 && !utf8.RuneStart(c.Text[size]) {
-			size--
-		}
-		return c.Text[:size] + ellipsis
-	}
+// longestCut returns the longest prefix of a body that fits with its ellipsis.
+func (p *page) longestCut(c *candidate, n int, body string) string {
 	kept := len(p.content)
 	best := ""
-	low, high := minCutBytes-len(ellipsis), min(len(c.Text)-1, maxBodyBytes-len(ellipsis))
+	low, high := minCutBytes-len(ellipsis), min(len(body)-1, maxBodyBytes-len(ellipsis))
 	// Most cuts are made by the limit on a body, not by the budget: try that first.
 	for size := high; low <= high; size = (low + high) / 2 {
-		if body := cut(size); p.try(c, n, body, true) {
-			p.content, best, low = p.content[:kept], body, size+1
+		if cut := body[:p.layout.boundary(body, size)] + ellipsis; p.try(c, n, cut, true) {
+			p.content, best, low = p.content[:kept], cut, size+1
 		} else {
 			high = size - 1
 		}
 	}
 	return best
+}
+
+func characterStart(s string, i int) int {
+	for i > 0 && !utf8.RuneStart(s[i]) {
+		i--
+	}
+	return i
 }
 
 func (p *page) finish() string {

@@ -67,7 +67,7 @@ type candidate struct {
 
 // Prepare selects the relevant entries and lays them out within the budget.
 func (x *Index) Prepare(ctx context.Context, request Request) (Prepared, error) {
-	q := parseQuery(request.Query)
+	q := analyseQuery(request.Query)
 	defer q.release()
 
 	var memory, experience [][]candidate
@@ -93,11 +93,12 @@ func (x *Index) Prepare(ctx context.Context, request Request) (Prepared, error) 
 	return Prepared{content, p.dependencies, baseline, estimateTokens(content)}, nil
 }
 
-func (s *scope) candidates(q *query, family Family, limit int, referenced bool) []candidate {
-	matches := s.family(family).relevant(q, limit)
+func (s *scope) candidates(q *analysis, family Family, limit int, referenced bool) []candidate {
+	corpus := s.family(family)
+	matches := corpus.relevant(q, limit)
 	candidates := make([]candidate, len(matches))
 	for i, m := range matches {
-		c := candidate{Entry: m.entry, scope: s.id, referenced: referenced, artifactID: "memory", revision: s.cursor.Memory}
+		c := candidate{Entry: corpus.documents[m.slot].entry, scope: s.id, referenced: referenced, artifactID: "memory", revision: s.cursor.Memory}
 		if family == Experience {
 			c.artifactID, c.revision = c.ID, c.Revision
 		}

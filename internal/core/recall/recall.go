@@ -54,15 +54,15 @@ func (x *Index) Search(ctx context.Context, scopeID, text string, limit int) (Fo
 	if err != nil {
 		return Found{}, err
 	}
-	q := parseQuery(text)
+	q := analyseQuery(text)
 	defer q.release()
 
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	ranked := s.memory.rank(q, limit)
-	hits := make([]Hit, min(limit, len(ranked)))
-	for i := range hits {
-		hits[i] = Hit{Entry: *ranked[i].entry, Score: float64(ranked[i].score / (ranked[i].score + 1))}
+	hits := make([]Hit, len(ranked))
+	for i, m := range ranked {
+		hits[i] = Hit{Entry: *s.memory.documents[m.slot].entry, Score: float64(m.score / (m.score + 1))}
 	}
 	return Found{MemoryRevision: s.cursor.Memory, Hits: hits}, nil
 }
@@ -113,7 +113,7 @@ func (x *Index) current(ctx context.Context, id string) (*scope, error) {
 	return s, nil
 }
 
-func (s *scope) holds(revision int64) bool { return s.loaded && s.revision == revision }
+func (s *scope) holds(revision int64) bool { return s.loaded && s.revision >= revision }
 
 func (s *scope) family(f Family) *corpus {
 	if f == Experience {

@@ -1,9 +1,7 @@
 package recall
 
 import (
-	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // unspaced reports whether r belongs to a script in which spaces do not end
@@ -20,7 +18,8 @@ func unspaced(r rune) bool {
 
 // readUnspaced emits each character of a run and each pair of neighbours, which
 // needs no dictionary, and returns the run's length.
-func (q *query) readUnspaced(text string) int {
+func (a *analysis) readUnspaced(text string) int {
+	const firstIdeograph = 0x3400 // a letter below it means nothing alone
 	var previous rune
 	previousCarries := false
 	for i, r := range text {
@@ -28,15 +27,15 @@ func (q *query) readUnspaced(text string) int {
 			return i
 		}
 		carries := !grammatical(r)
-		if carries && r >= 0x3400 {
-			q.emit(pairTerm(0, r, fragment))
+		if carries && r >= firstIdeograph {
+			a.emit(pairTerm(0, r, fragment))
 		}
 		switch {
 		case i == 0:
 		case carries && previousCarries:
-			q.emit(pairTerm(previous, r, common))
+			a.emit(pairTerm(previous, r, common))
 		case carries || previousCarries || hiragana(r):
-			q.emit(pairTerm(previous, r, fragment))
+			a.emit(pairTerm(previous, r, fragment))
 		}
 		previous, previousCarries = r, carries
 	}
@@ -51,12 +50,13 @@ func grammatical(r rune) bool {
 }
 
 var grammaticalSet = func() (set [0x10000 / 64]uint64) {
-	for _, s := range strings.Split("的了是在吗嗎呢吧啊哪什么麼谁誰怎何我你您他她它们們这這那些和与與或也都就把被请請有个個"+
-		"은는이가을를의에요까", "") {
-		r, _ := utf8.DecodeRuneInString(s)
+	for _, r := range "的了是在吗嗎呢吧啊哪什么麼谁誰怎何我你您他她它们們这這那些和与與或也都就把被请請有个個" +
+		"은는이가을를의에요까" {
 		set[r/64] |= 1 << (r % 64)
 	}
 	return set
 }()
 
-func pairTerm(a, b rune, c class) term { return newTerm(uint64(a)<<24|uint64(b)<<2, c) }
+func pairTerm(first, second rune, c class) term {
+	return newTerm(uint64(first)<<24|uint64(second)<<2, c)
+}

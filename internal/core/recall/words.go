@@ -1,8 +1,10 @@
 package recall
 
 import (
+	_ "embed"
 	"hash/maphash"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/blevesearch/snowballstem"
@@ -14,12 +16,14 @@ type term uint64
 
 const noTerm term = 0
 
-// class is how much a match on a term says, before anything is known of the Scope.
+// class is how much a match on a term says, before anything is known of the
+// Scope. One with few entries has no statistics that could tell.
 type class uint8
 
 const (
-	fragment class = iota + 1 // the start of a word, or a single character
-	common                    // everyday vocabulary
+	fragment class = iota // the start of a word, or a single character
+	filler                // the padding of conversation
+	common                // everyday vocabulary
 	specific
 )
 
@@ -29,9 +33,15 @@ func (t term) class() class { return class(t & 3) }
 
 // word is what a folded word is indexed under. A stop word has no terms.
 type word struct {
-	key          uint64
+	key uint64
+	// prefix joins what stemming cannot, such as photo and photograph.
 	stem, prefix term
 }
+
+const (
+	prefixLetters = 4
+	maxWordBytes  = 64 // anything longer is a blob, and is taken whole
+)
 
 var (
 	seed = maphash.MakeSeed()
@@ -51,24 +61,73 @@ func lookUp(folded []byte) *word {
 }
 
 func newWord(key uint64, folded string) *word {
+	lexicon := englishLexicon()
 	w := &word{key: key}
-	if stopWords[folded] {
-		return w
+	switch {
+	case lexicon.stop[folded]:
+	case len(folded) <= 1, len(folded) == 2 && asciiKinds[folded[0]] == digit:
+		w.stem = newTerm(key, common)
+	case len(folded) > maxWordBytes, strings.ContainsAny(folded, "0123456789"):
+		w.stem = newTerm(key, specific)
+	default:
+		root := lexicon.root(folded)
+		c, known := lexicon.classes[root]
+		if !known {
+			c = specific
+		}
+		w.stem = newTerm(maphash.String(seed, root), c)
+		if letters := []rune(root); len(letters) >= prefixLetters && c != filler {
+			w.prefix = newTerm(maphash.String(seed, string(letters[:prefixLetters])), fragment)
+		}
 	}
-	w.stem = newTerm(maphash.String(seed, stem(folded)), specific)
 	return w
 }
 
-func stem(folded string) string {
+var (
+	//go:embed english/stop.txt
+	stopWords string
+	//go:embed english/filler.txt
+	fillerWords string
+	//go:embed english/common.txt
+	commonWords string
+	// Each line is a base form followed by the forms that the stemmer would miss.
+	//go:embed english/irregular.txt
+	irregularWords string
+	//go:embed english/abbreviations.txt
+	abbreviations string
+)
+
+type lexicon struct {
+	stop    map[string]bool
+	bases   map[string]string
+	classes map[string]class // by root
+}
+
+var englishLexicon = sync.OnceValue(func() *lexicon {
+	l := &lexicon{map[string]bool{}, map[string]string{}, map[string]class{}}
+	for w := range strings.FieldsSeq(stopWords) {
+		l.stop[w] = true
+	}
+	for line := range strings.Lines(irregularWords + abbreviations) {
+		forms := strings.Fields(line)
+		for _, form := range forms[1:] {
+			l.bases[form] = forms[0]
+		}
+	}
+	for w := range strings.FieldsSeq(fillerWords) {
+		l.classes[l.root(w)] = filler
+	}
+	for w := range strings.FieldsSeq(commonWords) {
+		l.classes[l.root(w)] = common
+	}
+	return l
+})
+
+func (l *lexicon) root(folded string) string {
+	if base, ok := l.bases[folded]; ok {
+		folded = base
+	}
 	env := snowballstem.NewEnv(folded)
 	english.Stem(env)
 	return env.Current()
 }
-
-var stopWords = func() map[string]bool {
-	set := map[string]bool{}
-	for w := range strings.FieldsSeq(`a an the is are was were be been of to in on at for with and or what which who when where why how do does did i you it this that s t`) {
-		set[w] = true
-	}
-	return set
-}()

@@ -1,70 +1,33 @@
 package recall
 
 import (
-	"sync"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
 
-// queryEdge is how much of each end of a longer query is read. People put the
-// question before or after what they paste.
-const queryEdge = 128 << 10
-
-// token is a term at its place in a text.
-type token struct {
-	term     term
-	sentence uint32
-}
-
-// query is an analysed text, and the scratch space for ranking against it.
-type query struct {
-	tokens   []token
-	sentence uint32
-	word     []byte
-	scratch
-}
-
-var queries = sync.Pool{New: func() any { return new(query) }}
-
-func parseQuery(text string) *query {
-	if len(text) > 2*queryEdge {
-		text = text[:queryEdge] + "\n" + text[len(text)-queryEdge:]
-	}
-	return parse(text)
-}
-
-func (q *query) release() { queries.Put(q) }
-
-func (q *query) emit(t term) {
-	if t != noTerm {
-		q.tokens = append(q.tokens, token{t, q.sentence})
-	}
-}
-
-// parse splits a text into terms. Entries and questions go through it alike.
-func parse(text string) *query {
-	q, _ := queries.Get().(*query)
-	q.tokens, q.sentence = q.tokens[:0], 0
+// analyse splits a text into terms. Entries and questions go through it alike.
+func analyse(text string) *analysis {
+	a, _ := analyses.Get().(*analysis)
+	a.tokens, a.sentences, a.mass = a.tokens[:0], a.sentences[:0], 0
 	text = norm.NFKC.String(text)
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		switch {
-		case r < utf8.RuneSelf && asciiKinds[r] == 0:
-			if r == '\n' || (r == '.' || r == '?' || r == '!') && (i+1 == len(text) || text[i+1] == ' ') {
-				q.sentence++
-			}
+		case r == ' ':
+		case asciiKinds[text[i]] != 0, r >= utf8.RuneSelf && inWord(r):
+			size = a.readCompound(text[i:])
 		case unspaced(r):
-			size = q.readUnspaced(text[i:])
-		case inWord(r):
-			size = q.readCompound(text[i:])
-		case r == '。':
-			q.sentence++
+			size = a.readUnspaced(text[i:])
+		case r == '\n', r == '。', strings.ContainsRune(".?!", r) && (i+1 == len(text) || asciiKinds[text[i+1]] == 0):
+			a.endSentence(r == '?')
 		}
 		i += size
 	}
-	return q
+	a.endSentence(false)
+	return a
 }
 
 // Kinds of character within a word, as bits.
@@ -86,24 +49,18 @@ var asciiKinds = func() (kinds [256]uint8) {
 }()
 
 func inWord(r rune) bool {
-	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !unspaced(r)
+	return !unspaced(r) && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r))
 }
 
 // readCompound reads a word, or words joined as in snake_case, kebab-case or
 // file.go, and returns its length. It emits each part and then the whole without
 // its joints, so that parseHTTPHeader and parse_http_header are one term.
-func (q *query) readCompound(text string) int {
-	q.word = q.word[:0]
+func (a *analysis) readCompound(text string) int {
+	a.word = a.word[:0]
 	end, parts := 0, 0
 	for {
 		size, kinds := measureWord(text[end:])
-		for word := text[end : end+size]; word != ""; parts++ {
-			n := firstPart(word, kinds)
-			start := len(q.word)
-			q.word = appendFolded(q.word, word[:n], kinds)
-			q.emitWord(q.word[start:])
-			word = word[n:]
-		}
+		parts += a.readWord(text[end:end+size], kinds)
 		end += size
 		if end+1 >= len(text) || !joint(text[end]) || asciiKinds[text[end+1]] == 0 {
 			break
@@ -111,17 +68,34 @@ func (q *query) readCompound(text string) int {
 		end++
 	}
 	if parts > 1 {
-		q.emit(lookUp(q.word).stem)
+		a.emit(lookUp(a.word).stem)
 	}
 	return end
 }
 
 func joint(c byte) bool { return c == '_' || c == '-' || c == '.' }
 
-func (q *query) emitWord(word []byte) {
-	w := lookUp(word)
-	q.emit(w.stem)
-	q.emit(w.prefix)
+// readWord emits the parts of a word, adds them to the compound, and counts them.
+func (a *analysis) readWord(word string, kinds uint8) (parts int) {
+	// A commit is the same commit at any length from Git's shortest.
+	const shortDigest = 7
+	whole := len(word) > maxWordBytes
+	if kinds == lower|digit && len(word) >= shortDigest && strings.Trim(word, "0123456789abcdef") == "" {
+		word, whole = word[:shortDigest], true
+	}
+	for ; word != ""; parts++ {
+		size := len(word)
+		if !whole {
+			size = firstPart(word, kinds)
+		}
+		start := len(a.word)
+		a.word = appendFolded(a.word, word[:size], kinds)
+		w := lookUp(a.word[start:])
+		a.emit(w.stem)
+		a.emit(w.prefix)
+		word = word[size:]
+	}
+	return parts
 }
 
 // measureWord returns the length of the word that starts a text, and its kinds of character.
