@@ -1,0 +1,118 @@
+package core
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"time"
+	"unique"
+
+	"github.com/pcgateway/pcgateway/internal/core/recall"
+)
+
+// dependency compares in one instruction: a long conversation repeats a few
+// dozen of them a thousand times.
+type dependency = unique.Handle[recall.Dependency]
+
+// claim is what a binding seals: that some bytes, resting on these
+// dependencies, may be used until a time. Who holds it, and where, is
+// authenticated beside it and takes no room.
+type claim struct {
+	digest       [sha256.Size]byte
+	expires      time.Time
+	dependencies []dependency
+}
+
+// claimVersion starts an encoded claim, which is a stored format:
+//
+//	version, digest, expiry in Unix milliseconds, and for each dependency its
+//	Scope (empty for that of the one before), family, id, version and revision.
+//
+// Numbers are varints, and a string follows its length.
+const claimVersion = 1
+
+var errBadClaim = errors.New("malformed binding")
+
+func (c claim) encode() []byte {
+	out := append(make([]byte, 0, 512), claimVersion)
+	out = binary.AppendVarint(append(out, c.digest[:]...), c.expires.UnixMilli())
+	previous := ""
+	for _, handle := range c.dependencies {
+		d := handle.Value()
+		scopeID := d.Scope
+		if scopeID == previous {
+			scopeID = ""
+		}
+		out = binary.AppendVarint(appendStrings(out, scopeID, string(d.Family), d.ID, d.Version), d.Revision)
+		previous = d.Scope
+	}
+	return out
+}
+
+func appendStrings(out []byte, texts ...string) []byte {
+	for _, text := range texts {
+		out = append(binary.AppendVarint(out, int64(len(text))), text...)
+	}
+	return out
+}
+
+func decodeClaim(in []byte) (c claim, err error) {
+	if len(in) <= 1+len(c.digest) || in[0] != claimVersion {
+		return c, errBadClaim
+	}
+	in = in[1+copy(c.digest[:], in[1:]):]
+	number := func() int64 {
+		n, size := binary.Varint(in)
+		if size <= 0 {
+			err = errBadClaim
+			return 0
+		}
+		in = in[size:]
+		return n
+	}
+	text := func() (s string) {
+		if size := number(); size < 0 || size > int64(len(in)) {
+			err = errBadClaim
+		} else {
+			s, in = string(in[:size]), in[size:]
+		}
+		return s
+	}
+	c.expires = time.UnixMilli(number())
+	for d := (recall.Dependency{}); len(in) > 0 && err == nil; {
+		if scopeID := text(); scopeID != "" {
+			d.Scope = scopeID
+		}
+		d.Family, d.ID, d.Version, d.Revision = recall.Family(text()), text(), text(), number()
+		c.dependencies = append(c.dependencies, unique.Make(d))
+	}
+	return c, err
+}
+
+// scopes returns the Scopes that c quotes.
+func (c claim) scopes() (ids []string) {
+	for _, d := range c.dependencies {
+		if id := d.Value().Scope; !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// dependencySet collects distinct dependencies in the order in which they come.
+type dependencySet struct {
+	list []dependency
+	seen map[dependency]bool
+}
+
+func (s *dependencySet) add(dependencies []dependency) {
+	for _, d := range dependencies {
+		if s.seen == nil {
+			s.seen = map[dependency]bool{}
+		}
+		if !s.seen[d] {
+			s.seen[d], s.list = true, append(s.list, d)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/keys"
+	"github.com/pcgateway/pcgateway/internal/core/scope"
+)
+
+// Access implements corebridge.Core.
+func (c *Core) Access(ctx context.Context, request corebridge.AccessRequest) (corebridge.Access, error) {
+	p, err := c.user(request.Caller)
+	if err != nil {
+		return corebridge.Access{}, err
+	}
+	scopeID := request.Scope
+	if request.NeedsScope {
+		scopeID = cmp.Or(scopeID, p.ScopeID)
+		if err := mayRead(p, scopeID); err != nil {
+			return corebridge.Access{}, err
+		}
+	}
+	if scopeID != "" {
+		if err := c.mustExist(ctx, scopeID); err != nil {
+			return corebridge.Access{}, err
+		}
+	}
+	return corebridge.Access{Principal: p.ID, Scope: scopeID, Profiles: p.Profiles, MaxInflight: p.MaxInflight}, nil
+}
+
+// Keys implements corebridge.Core.
+func (c *Core) Keys(_ context.Context, version uint32) (corebridge.Keys, error) {
+	version = cmp.Or(version, c.ring.Current())
+	anchor, err := c.ring.Derive(version, "anchor")
+	if errors.Is(err, keys.ErrNotFound) {
+		return corebridge.Keys{}, corebridge.ErrKeyNotFound
+	} else if err != nil {
+		return corebridge.Keys{}, err
+	}
+	routing, err := c.ring.Derive(version, "routing")
+	return corebridge.Keys{Version: version, Anchor: anchor, Routing: routing}, err
+}
+
+// user authenticates a user of the gateway, who may name the caller's Scope if there is one.
+func (c *Core) user(caller corebridge.Caller) (*access.Principal, error) {
+	switch p := c.Directory.Authenticate(caller.Token); {
+	case p == nil:
+		return nil, corebridge.ErrUnauthorized
+	case !p.Has(access.GatewayUser):
+		return nil, forbidden(p, "lacks the role gateway.user; add it to its roles")
+	case caller.Scope != "" && !p.MayName(caller.Scope):
+		return nil, forbidden(p, "may not name that Scope; add it to its scopes")
+	default:
+		return p, nil
+	}
+}
+
+// reader is user for a call that needs the caller's Scope.
+func (c *Core) reader(caller corebridge.Caller) (*access.Principal, error) {
+	p, err := c.user(caller)
+	if err != nil {
+		return nil, err
+	}
+	return p, mayRead(p, caller.Scope)
+}
+
+func mayRead(p *access.Principal, scopeID string) error {
+	switch {
+	case scopeID == "":
+		return corebridge.ErrScopeRequired
+	case !p.Has(access.ScopeReader):
+		return forbidden(p, "lacks the role scope.reader; add it to its roles")
+	case !p.MayName(scopeID):
+		return forbidden(p, "may not name that Scope; add it to its scopes")
+	}
+	return nil
+}
+
+// denial is ErrForbidden with its cause and the way out.
+type denial string
+
+func (d denial) Error() string { return string(d) }
+func (denial) Unwrap() error   { return corebridge.ErrForbidden }
+
+func forbidden(p *access.Principal, why string) error {
+	return denial(fmt.Sprintf("principal %q %s in auth.principals", p.ID, why))
+}
+
+// mustExist asks about a Scope only once, since none is ever deleted.
+func (c *Core) mustExist(ctx context.Context, scopeID string) error {
+	if _, seen := c.existing.Load(scopeID); seen {
+		return nil
+	}
+	_, err := c.references(ctx, scopeID)
+	if err == nil {
+		c.existing.Store(scopeID, struct{}{})
+	}
+	return err
+}
+
+func (c *Core) references(ctx context.Context, scopeID string) ([]string, error) {
+	found, err := c.Scopes.Lookup(ctx, scopeID)
+	if errors.Is(err, scope.ErrNotFound) {
+		return nil, corebridge.ErrScopeNotFound
+	}
+	return found.ContextReferences, err
+}

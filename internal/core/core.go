@@ -1,0 +1,142 @@
+// Package core composes the core: it owns the database and the master keys,
+// and is the in-process implementation of corebridge.Core.
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
+	"github.com/pcgateway/pcgateway/internal/core/conversation"
+	"github.com/pcgateway/pcgateway/internal/core/keys"
+	"github.com/pcgateway/pcgateway/internal/core/recall"
+	"github.com/pcgateway/pcgateway/internal/core/scope"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+// Core is an open core. Its exported parts check no permission themselves.
+type Core struct {
+	Directory *access.Directory
+	Scopes    *scope.Service
+	Artifacts *artifact.Service
+	Index     *recall.Index
+	Tally     *artifact.Tally
+	Log       *slog.Logger
+
+	db   *store.DB
+	ring *keys.Ring
+	// conversations is nil while the gateway or its replay is off.
+	conversations    *conversation.Store
+	deployment, node string
+	firstScope       string
+
+	settings atomic.Pointer[settings]
+	existing sync.Map // the ids of Scopes that were seen to exist
+	bindings *bindings
+	draining atomic.Bool
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+var _ corebridge.Core = (*Core)(nil)
+
+// Open opens the core that cfg describes. The first start creates the data
+// directory, the database, the keys, a default Scope and the owner's token.
+// Calls that this node left open are marked Unknown.
+func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Core, error) {
+	if err := os.MkdirAll(string(cfg.DataDir), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the data directory; name another with --data-dir: %w", err)
+	}
+	db, err := store.Open(ctx, store.Options{
+		Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir), Replay: Replays(cfg),
+	})
+	if err != nil {
+		return nil, err
+	}
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c := &Core{Directory: new(access.Directory), Log: log, db: db, deployment: cfg.Gateway.Deployment, node: cfg.Gateway.Node, stop: stop}
+	if err := c.open(ctx, cfg); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	c.background.Go(func() { c.Tally.Run(background) })
+	return c, nil
+}
+
+// Replays reports whether a core with these settings stores conversations.
+func Replays(cfg *config.Config) bool { return cfg.Gateway.Enabled && cfg.Gateway.Replay.Enabled }
+
+func (c *Core) open(ctx context.Context, cfg *config.Config) (err error) {
+	source := keys.Source{Text: cfg.Keys.Reveal(), Path: filepath.Join(string(cfg.DataDir), keys.FileName)}
+	if c.ring, err = keys.Load(ctx, c.db, source); err != nil {
+		return err
+	}
+	if c.bindings, err = newBindings(c.ring, c.deployment); err != nil {
+		return err
+	}
+	if c.Scopes, err = scope.Open(ctx, c.db, c); err != nil {
+		return err
+	}
+	if c.firstScope, err = c.Scopes.First(ctx); err != nil {
+		return err
+	}
+	c.Artifacts = artifact.New(c.db, c.Scopes, c)
+	c.Index = recall.New(c.Artifacts, c.db.Revision)
+	c.Tally = artifact.NewTally(c.db)
+	if err := c.Reload(cfg); err != nil {
+		return err
+	}
+	if Replays(cfg) {
+		if c.conversations, err = conversation.Open(ctx, c.db, c.ring, c.conversationOptions(cfg)); err != nil {
+			return err
+		}
+	}
+	return c.Recover(ctx)
+}
+
+// Recover marks the calls that this node has open as Unknown. Call it only
+// when the gateway that made them is certainly gone.
+func (c *Core) Recover(ctx context.Context) error {
+	if c.conversations == nil {
+		return nil
+	}
+	return c.conversations.Recover(ctx, c.node)
+}
+
+// Drain makes readiness fail, and changes nothing else.
+func (c *Core) Drain() { c.draining.Store(true) }
+
+// Checks returns the checks that readiness depends on, by name. No provider is among them.
+func (c *Core) Checks() map[string]func(context.Context) error {
+	return map[string]func(context.Context) error{
+		"database": c.db.Ping,
+		"lifecycle": func(context.Context) error {
+			if c.draining.Load() {
+				return errors.New("shutting down")
+			}
+			return nil
+		},
+	}
+}
+
+// Close stops the background work and closes the database. No call may be running.
+func (c *Core) Close() error {
+	c.stop()
+	c.background.Wait()
+	if c.conversations != nil {
+		c.conversations.Close()
+	}
+	if c.bindings != nil {
+		c.bindings.known.Close()
+	}
+	return c.db.Close()
+}

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/privacy"
+	"github.com/pcgateway/pcgateway/internal/textfile"
+)
+
+// TokenFile holds the owner's bearer token, in the data directory.
+const TokenFile = "token"
+
+// settings are what a reload replaces. A call reads them once.
+type settings struct {
+	gateway config.Gateway
+	policy  *privacy.Policy
+}
+
+// Gateway returns the gateway's settings now in force. Do not modify them.
+func (c *Core) Gateway() *config.Gateway { return &c.settings.Load().gateway }
+
+// Reload applies cfg's principals, profiles and privacy policy to every later
+// check, also of calls in flight. After an error all of the old ones stand.
+func (c *Core) Reload(cfg *config.Config) error {
+	token, err := ownerToken(filepath.Join(string(cfg.DataDir), TokenFile))
+	if err != nil {
+		return err
+	}
+	accounts := []access.Account{{Principal: access.Owner(c.firstScope), Token: access.DigestOf(token)}}
+	for _, principal := range cfg.Auth.Principals {
+		account, err := accountOf(principal)
+		if err != nil {
+			return fmt.Errorf("auth.principals: %s: %w", principal.ID, err)
+		}
+		accounts = append(accounts, account)
+	}
+	options, err := PrivacyOptions(cfg)
+	if err != nil {
+		return err
+	}
+	key := c.ring.Stable("privacy")
+	options.Key, options.Credentials = key[:], append(options.Credentials, token)
+	policy, err := privacy.Compile(options)
+	if err != nil {
+		return err
+	}
+	if err := c.Directory.Replace(accounts...); err != nil {
+		return fmt.Errorf("auth.principals: %w", err)
+	}
+	c.settings.Store(&settings{cfg.Gateway, policy})
+	return nil
+}
+
+// Forbidden returns the enforced rule, if any, that matches text.
+func (c *Core) Forbidden(text string) (rule string, found bool) {
+	finding, found := privacy.Refusal(c.settings.Load().policy.ScanText(text))
+	return finding.Rule, found
+}
+
+func accountOf(p config.Principal) (account access.Account, err error) {
+	account.Principal = access.Principal{
+		ID: p.ID, ScopeID: p.ScopeID, Scopes: slices.Clone(p.Scopes), Profiles: slices.Clone(p.Profiles), MaxInflight: p.MaxInflight,
+	}
+	if account.Roles, err = access.ParseRoles(p.Roles...); err != nil {
+		return account, err
+	}
+	if p.TokenSHA256 != "" {
+		account.Token, err = access.ParseDigest(p.TokenSHA256)
+	} else {
+		account.Token = access.DigestOf(p.Token.Reveal())
+	}
+	return account, err
+}
+
+// PrivacyOptions gathers cfg's policy, but for the key and the owner's token.
+func PrivacyOptions(cfg *config.Config) (privacy.Options, error) {
+	options := privacy.Options{
+		Detectors: cfg.Privacy.Detectors, OnMatch: cfg.Privacy.OnMatch, Rules: cfg.Privacy.Rules, Allow: cfg.Privacy.Allow,
+		Observe: cfg.Gateway.PrivacyMode == "observe",
+	}
+	for _, value := range cfg.Privacy.ForbiddenValues {
+		options.ForbiddenValues = append(options.ForbiddenValues, value.Reveal())
+	}
+	for _, path := range cfg.Privacy.ForbiddenValuesFiles {
+		text, err := textfile.Read(string(path))
+		if err != nil {
+			return options, fmt.Errorf("privacy.forbidden_values_files: %w", err)
+		}
+		for line := range strings.Lines(text) {
+			if value := strings.TrimSpace(line); value != "" {
+				options.ForbiddenValues = append(options.ForbiddenValues, value)
+			}
+		}
+	}
+	for _, path := range cfg.Privacy.RuleFiles {
+		options.RuleFiles = append(options.RuleFiles, string(path))
+	}
+	for _, principal := range cfg.Auth.Principals {
+		options.Credentials = append(options.Credentials, principal.Token.Reveal())
+	}
+	for _, profile := range cfg.Gateway.Profiles {
+		options.Credentials = append(options.Credentials, profile.Credential.Reveal())
+	}
+	options.Credentials = slices.DeleteFunc(options.Credentials, func(credential string) bool { return credential == "" })
+	slices.Sort(options.Credentials) // the policy's revision must not follow a map's order
+	return options, nil
+}
+
+// ownerToken reads the token at path, or writes a new one if there is none.
+func ownerToken(path string) (string, error) {
+	text, err := textfile.Read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the owner's token: %w", err)
+	}
+	if words := strings.Fields(text); len(words) == 1 {
+		return words[0], nil
+	} else if len(words) > 1 {
+		return "", fmt.Errorf("%s must hold the owner's token and nothing else; delete it to get a new token", path)
+	}
+	token := "pcg_" + rand.Text()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		err = file.Chmod(0o600) // an empty file may have been there with another mode
+		if err == nil {
+			_, err = file.WriteString(token + "\n")
+		}
+		err = errors.Join(err, file.Sync(), file.Close())
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot write the owner's token: %w", err)
+	}
+	return token, nil
+}
