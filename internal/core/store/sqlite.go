@@ -52,6 +52,9 @@ func openSQLite(options Options) (*DB, error) {
 	if path, err = createPrivate(path); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
+	// As durable as fsync, without a journal write for the file's times. Where
+	// there is no such call the error says so, and fsync stays.
+	_, _ = sqlite.Fdatasync(true)
 	name := (&url.URL{Scheme: "file", Path: path}).String() + pragmas
 	return &DB{
 		dialect: sqliteDialect,

@@ -136,6 +136,10 @@ func (db *DB) QueryContext(ctx context.Context, query string, args ...any) (*sql
 
 // QueryRowContext runs one query for one row outside any transaction.
 func (db *DB) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	if db.local != nil {
+		// SQLite runs a statement to its end, so watching ctx would only cost a goroutine.
+		ctx = context.WithoutCancel(ctx)
+	}
 	return db.readers.QueryRowContext(ctx, query, args...)
 }
 
