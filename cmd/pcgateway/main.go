@@ -23,6 +23,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newBenchCommand(),
+		newTokenCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -258,4 +260,39 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 	})
+}
+
+func TestEveryKeyIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	keys := allKeys("", reflect.TypeFor[Config]())
+	for i, key := range keys {
+		isSection := i+1 < len(keys) && strings.HasPrefix(keys[i+1], key+".")
+		name := key[strings.LastIndex(key, ".")+1:]
+		if !isSection && !regexp.MustCompile("[`.]"+name+"`").Match(page) {
+			t.Errorf("%s is missing", key)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	t.Setenv("A_TOKEN", "a")
+	if got := Warnings(Default()); got != nil {
+		t.Errorf("the defaults: %q", got)
+	}
+	got := Warnings(mustLoad(t, t.TempDir(), `http: {host: 0.0.0.0}
+auth:
+  principals:
+    - {id: a, token_ref: env:A_TOKEN, roles: gateway.user, profiles: [gpt-*, gpt-5]}
+gateway:
+  upstream_profiles:
+    gpt-*: {protocol: openai-chat, base_url: "http://a.example"}
+    local: {protocol: openai-chat, base_url: "http://[::1]:8080"}
+`))
+	want := []string{":1: http.host: ", ":4: auth.principals[0].profiles[1]: ", ":7: gateway.upstream_profiles.gpt-*.base_url: "}
+	if !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("got %q", got)
+	}
 }

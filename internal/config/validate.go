@@ -147,3 +147,10 @@ func (r *report) checkPrincipals(principals []Principal) {
 		digests[digest] = key
 	}
 }
+
+// ValidatePrincipal tells the problems that p would have as the only principal.
+func ValidatePrincipal(p Principal) error {
+	var r report
+	r.checkPrincipals([]Principal{p})
+	return r.err()
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+)
+
+func newTokenCommand() *cobra.Command {
+	var (
+		principal = config.Principal{ID: "agent"}
+		quiet     bool
+	)
+	cmd := &cobra.Command{
+		Use:   "token [ID]",
+		Short: "Make a bearer token and print its entry for the configuration",
+		Long: `Make a bearer token and print its entry for the configuration.
+
+The entry holds only the token's SHA-256. The token itself is shown once and
+stored nowhere. A running server accepts it as soon as the file is saved.`,
+		Example: "  pcgateway token ci --scope SCOPE_ID\n  pcgateway token prometheus --roles metrics.reader",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			token := "pcg_" + rand.Text()
+			if quiet {
+				_, err := fmt.Fprintln(cmd.OutOrStdout(), token)
+				return err
+			}
+			if len(args) > 0 {
+				principal.ID = args[0]
+			}
+			entry, err := principalEntry(principal, token)
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "The token, shown only now:\n\n%s\n\nIts entry for the configuration:\n\n%s", token, entry)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&principal.Roles, "roles", []string{"gateway.user", "scope.reader"}, "any of "+access.EveryRole.String())
+	flags.StringVar(&principal.ScopeID, "scope", "", "`id` of the Scope of requests that name none")
+	flags.StringSliceVar(&principal.Profiles, "profiles", []string{access.All}, "`aliases` of the models that it may pay for")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "print only the token, for token_ref")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("roles",
+		cobra.FixedCompletions(strings.Split(access.EveryRole.String(), ", "), cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+// principalEntry returns YAML that the server is known to accept.
+func principalEntry(p config.Principal, token string) (string, error) {
+	roles, err := access.ParseRoles(p.Roles...)
+	if err != nil {
+		return "", fmt.Errorf("--roles: %w", err)
+	}
+	p.Roles, p.TokenSHA256 = nil, fmt.Sprintf("%x", access.DigestOf(token))
+	if err := config.ValidatePrincipal(p); err != nil {
+		return "", err
+	}
+	entry := fmt.Sprintf("auth:\n  principals:\n    - id: %q\n      token_sha256: %s\n      roles: [%s]\n", p.ID, p.TokenSHA256, roles)
+	if p.ScopeID != "" {
+		entry += fmt.Sprintf("      scope_id: %q\n", p.ScopeID)
+	}
+	if roles&access.GatewayUser != 0 {
+		for i, alias := range p.Profiles {
+			p.Profiles[i] = fmt.Sprintf("%q", strings.TrimSpace(alias))
+		}
+		entry += "      profiles: [" + strings.Join(p.Profiles, ", ") + "]\n"
+	}
+	return entry, nil
+}

@@ -1,0 +1,54 @@
+package config
+
+import (
+	"maps"
+	"net/netip"
+	"net/url"
+	"slices"
+)
+
+// Warnings tells what is valid in cfg but probably not meant, each with its fix.
+func Warnings(cfg *Config) []string {
+	r := cfg.newReport()
+	g := cfg.Gateway
+	if cfg.HTTP.TLS.CertFile == "" && !isLoopback(cfg.HTTP.Host) {
+		r.add("http.host", "other machines may connect without TLS; set http.tls unless a proxy in front provides it")
+	}
+	if cfg.Database.Kind != "sqlite" && cfg.Keys.Reveal() == "" {
+		r.add("database.kind", "each node would make keys of its own; set keys_ref before adding a second node")
+	}
+	if g.PrivacyMode == "observe" {
+		r.add("gateway.privacy_mode", "matches are reported and sent all the same; set enforcing to stop them")
+	}
+	if g.Limits.MaxBufferedBytes/2 < int64(max(g.Limits.MaxRequestBytes, g.Limits.MaxResponseBytes)) {
+		r.add("gateway.limits.max_buffered_bytes", "the largest request or reply may not fit; make it twice max_request_bytes and max_response_bytes or more")
+	}
+	for i, p := range cfg.Auth.Principals {
+		r.warnOfPrincipal(item("auth.principals", i), p, g.Profiles)
+	}
+	for _, alias := range slices.Sorted(maps.Keys(g.Profiles)) {
+		if u, err := url.Parse(g.Profiles[alias].BaseURL); err == nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
+			r.add(child("gateway.upstream_profiles", alias)+".base_url", "prompts and the key cross the network in the clear; use https://")
+		}
+	}
+	return r.sentences()
+}
+
+func (r *report) warnOfPrincipal(key string, p Principal, profiles map[string]Profile) {
+	if len(p.Roles) == 0 {
+		r.add(key, "may do nothing; give it roles")
+	}
+	if slices.Contains(p.Roles, "gateway.user") && len(p.Profiles) == 0 {
+		r.add(key, `may use no model; list aliases under profiles, or "*"`)
+	}
+	for i, alias := range p.Profiles {
+		if _, known := profiles[alias]; !known && alias != "*" && (alias != "echo" || len(profiles) > 0) {
+			r.add(item(key+".profiles", i), "names no profile; spell it as the key under upstream_profiles, with its * if it has one")
+		}
+	}
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
+}
