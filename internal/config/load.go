@@ -17,6 +17,9 @@ import (
 // have files of their own.
 const maxFileBytes = 4 << 20
 
+// lookalikes come with text from a web page or an input method.
+const lookalikes = "\u00a0\u3000\uff1a\uff0c"
+
 // Overrides are the command line's flags. They win over the file.
 type Overrides struct {
 	DataDir string
@@ -73,6 +76,9 @@ func (c *Config) read(path string) error {
 	d := decoder{newDocument(c.newReport()), &resolver{dir: filepath.Dir(c.origin.file)}}
 	if root := d.parse(text); len(d.problems) == 0 {
 		d.section("", root, reflect.ValueOf(c).Elem())
+	}
+	if at := strings.IndexAny(text, lookalikes); at >= 0 && len(d.problems) > 0 {
+		d.addAt(1+strings.Count(text[:at], "\n"), "", "this line holds a no-break or full-width space, colon or comma, which YAML reads as text; retype it in ASCII")
 	}
 	c.Gateway.MountPath = "/" + strings.Trim(c.Gateway.MountPath, "/")
 	c.anchorDatabase(d.resolver)

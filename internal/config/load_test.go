@@ -126,6 +126,7 @@ func TestProblemsNameTheLineAndTheFixButNoValue(t *testing.T) {
 		"http:\n shutdown_grace_seconds: 5s":      ":2: http.shutdown_grace_seconds: expected a number of seconds",
 		"http:\n shutdown_grace_seconds: NaN":     ":2: http.shutdown_grace_seconds: must be at least 0",
 		"http:\n tls: {cert_file: gw.yaml}":       ":2: http.tls: needs both",
+		"http:\n port:\u00a01":                    ":2: this line holds a no-break",
 		"http: SECRET":                            ":1: http: expected keys with values",
 		"http:\n\tport: 1":                        ":2: not valid YAML",
 		"keys_ref: \"SECRET":                      ":1: not valid YAML",
@@ -246,6 +247,10 @@ gateway:
 		if keys := Changed(want, cfg); keys != nil {
 			t.Errorf("%s: %v differ", version, keys)
 		}
+	}
+	write(t, dir, "gw.yaml", "")
+	if _, err := Reload(cfg); !strings.Contains(fmt.Sprint(err), "has become empty") {
+		t.Errorf("an emptied file gives %v", err)
 	}
 }
 

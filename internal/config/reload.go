@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 )
@@ -33,6 +34,11 @@ func Reload(cfg *Config) (*Config, error) {
 	fresh, err := Load(Source(cfg))
 	if err != nil {
 		return nil, err
+	}
+	// A shell's > empties a file before the command fills it, and the defaults
+	// forbid no value.
+	if len(fresh.origin.lines) == 0 && len(cfg.origin.lines) > 0 {
+		return nil, fmt.Errorf("%s has become empty; restart to go back to the defaults", cfg.origin.file)
 	}
 	keepEdits(reflect.ValueOf(*cfg.origin.loaded), reflect.ValueOf(*Clone(cfg)), reflect.ValueOf(fresh).Elem())
 	return fresh, nil
