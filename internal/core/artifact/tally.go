@@ -23,8 +23,8 @@ type RecallTotals struct {
 	TokenReduction         int64 `json:"token_reduction"`
 }
 
-// plus adds up what is counted, and derives the rest: every ready block has a baseline.
-func (t RecallTotals) plus(more RecallTotals) RecallTotals {
+// Plus adds up what is counted, and derives the rest: every ready block has a baseline.
+func (t RecallTotals) Plus(more RecallTotals) RecallTotals {
 	t.Preparations += more.Preparations
 	t.ReadyPreparations += more.ReadyPreparations
 	t.BaselineTokens += more.BaselineTokens
@@ -65,7 +65,7 @@ func (t *Tally) Record(scopeID string, ready bool, baselineTokens, recalledToken
 func (t *Tally) add(key scopeDay, totals RecallTotals) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.pending[key] = t.pending[key].plus(totals)
+	t.pending[key] = t.pending[key].Plus(totals)
 }
 
 // Run stores the counts every few seconds, and once more when ctx ends.

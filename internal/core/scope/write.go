@@ -40,7 +40,8 @@ func (s *Service) Create(ctx context.Context, request CreateRequest) (Scope, err
 
 // ImportRequest asks for a Scope under an id that clients already use.
 type ImportRequest struct {
-	In
+	// ScopeID is not an In, since the Scope does not exist yet.
+	ScopeID string `json:"scope_id" format:"nonblank" maxLength:"256"`
 	Metadata
 }
 
@@ -55,7 +56,7 @@ func (s *Service) Import(ctx context.Context, request ImportRequest) (Scope, err
 		strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return Scope{}, fault.Invalid("scope_id", `must be printable, with no space around it, and none of default, *, . and ..`)
 	}
-	if err := Screen(s.guard, request.In); err != nil {
+	if err := Screen(s.guard, In{id}); err != nil {
 		return Scope{}, err
 	}
 	return s.create(ctx, id, request.Metadata, creationKey(id))

@@ -1,0 +1,199 @@
+// Package api serves the core over HTTP and MCP. One table of operations gives
+// the routes, the validation, the OpenAPI document and the tools.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
+	"github.com/pcgateway/pcgateway/internal/core/fault"
+	"github.com/pcgateway/pcgateway/internal/core/recall"
+	"github.com/pcgateway/pcgateway/internal/core/record"
+	"github.com/pcgateway/pcgateway/internal/core/scope"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+const (
+	requestIDHeader = "X-PowerContext-Request-ID"
+	scopeHeader     = "X-PowerContext-Scope-ID"
+
+	maxBodyBytes = 8 << 20
+	timeLimit    = 2 * time.Minute
+)
+
+var (
+	errUnauthorized = fault.New(http.StatusUnauthorized, "unauthorized",
+		"send Authorization: Bearer with a principal's token; the owner's is in the file named token in the data directory")
+	errNoRoute  = fault.New(http.StatusNotFound, "not_found", "no such route; /openapi.json lists them")
+	errMethod   = fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route takes another method; see the Allow header")
+	errNotReady = fault.New(http.StatusServiceUnavailable, "runtime_not_ready", "the database is not answering; try again later")
+	errInternal = fault.New(http.StatusInternalServerError, "internal_error", "the request failed; the server's log has its request id")
+)
+
+// Config is what the API serves.
+type Config struct {
+	Directory *access.Directory
+	Scopes    *scope.Service
+	Artifacts *artifact.Service
+	Index     *recall.Index
+	Tally     *artifact.Tally
+	// Checks decide readiness, by name.
+	Checks map[string]func(context.Context) error
+	// Gateway, if set, gives the gateway's members of the capabilities.
+	Gateway func() GatewayMembers
+	Log     *slog.Logger
+}
+
+// API is an http.Handler for /v1, /mcp, /health and /openapi.json.
+type API struct {
+	config    Config
+	mux       *http.ServeMux
+	endpoints []*endpoint
+}
+
+// New returns the API. Operations may be added until it first serves.
+func New(config Config) *API {
+	config.Log = cmp.Or(config.Log, slog.Default())
+	a := &API{config: config, mux: http.NewServeMux()}
+	a.addOperations()
+
+	// Neither is built before it is asked for, so that neither delays the start.
+	document, tools := sync.OnceValue(a.openAPI), sync.OnceValue(a.newMCP)
+	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) { response{body: document()}.send(w) })
+	for _, pattern := range []string{"/mcp", "/mcp/{$}"} {
+		a.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { tools().ServeHTTP(w, r) })
+	}
+	return a
+}
+
+type requestIDKey struct{}
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	id := fmt.Sprintf("%016x", rand.Uint64()) //nolint:gosec // It is no secret.
+	w.Header().Set(requestIDHeader, id)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+
+	// Under fasthttp a request's context ends at shutdown, when work should finish.
+	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(r.Context()), requestIDKey{}, id), timeLimit)
+	defer cancel()
+	if !strings.HasPrefix(r.URL.Path, "/health/") {
+		caller := a.authenticate(r)
+		if caller == nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refusal(errUnauthorized).send(w)
+			return
+		}
+		ctx = access.NewContext(ctx, caller)
+	}
+	if _, pattern := a.mux.Handler(r); pattern == "" {
+		a.unrouted(r).send(w)
+		return
+	}
+	a.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func (a *API) authenticate(r *http.Request) *access.Principal {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil
+	}
+	return a.config.Directory.Authenticate([]byte(strings.TrimSpace(token)))
+}
+
+func (a *API) unrouted(r *http.Request) response {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return refusal(errNoRoute)
+	}
+	wrong := refusal(errMethod)
+	wrong.header = http.Header{"Allow": {strings.Join(allowed, ", ")}}
+	return wrong
+}
+
+func (a *API) serve(e *endpoint, w http.ResponseWriter, r *http.Request) {
+	a.answer(r.Context(), e, func() ([]byte, error) {
+		limit := cmp.Or(e.maxBody, maxBodyBytes)
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return nil, fault.New(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("the body is over %d bytes", limit))
+		}
+		if err != nil {
+			return nil, errNotJSON
+		}
+		return e.arguments(r, body)
+	}).send(w)
+}
+
+// answer runs an operation for either carrier, and turns every failure into a refusal.
+func (a *API) answer(ctx context.Context, e *endpoint, arguments func() ([]byte, error)) (reply response) {
+	defer func() {
+		// The panic's value could quote the request, so only its place is logged.
+		if recover() != nil {
+			reply = a.failure(ctx, e, fmt.Errorf("panic: %s", debug.Stack()))
+		}
+	}()
+	if err := scope.RequireRole(ctx, e.role); err != nil {
+		return a.failure(ctx, e, err)
+	}
+	body, err := arguments()
+	if err == nil {
+		reply, err = e.call(ctx, body)
+	}
+	if err != nil {
+		return a.failure(ctx, e, err)
+	}
+	return reply
+}
+
+func (a *API) failure(ctx context.Context, e *endpoint, err error) response {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		return refusal(known)
+	}
+	a.config.Log.ErrorContext(ctx, "operation failed", "operation", e.id, "request_id", ctx.Value(requestIDKey{}), "error", err)
+	if errors.Is(err, store.ErrUncertain) || errors.Is(err, context.DeadlineExceeded) || a.readiness(ctx).Status != "ready" {
+		return refusal(errNotReady)
+	}
+	return refusal(errInternal)
+}
+
+// Failure is the body of every reply that is not a success.
+type Failure struct {
+	Error fault.Error `json:"error"`
+}
+
+func refusal(err *fault.Error) response {
+	return response{status: err.Status, body: record.Encode(Failure{*err})}
+}
+
+// response is an encoded reply. It is JSON, with status 200, unless it says otherwise.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (r response) send(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	maps.Copy(w.Header(), r.header)
+	w.WriteHeader(cmp.Or(r.status, http.StatusOK))
+	_, _ = w.Write(r.body) // A client that has left needs no answer.
+}

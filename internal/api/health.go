@@ -1,0 +1,74 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
+	"github.com/pcgateway/pcgateway/internal/core/record"
+)
+
+const readinessTimeLimit = 2 * time.Second
+
+// Liveness says that the process is up.
+type Liveness struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+func live(context.Context, struct{}) (Liveness, error) { return Liveness{"ok"}, nil }
+
+// Readiness says which checks pass. It needs no token, so it gives no cause.
+type Readiness struct {
+	Status string            `json:"status" enum:"ready,not_ready"`
+	Checks map[string]string `json:"checks"`
+}
+
+func (a *API) readiness(ctx context.Context) Readiness {
+	ctx, cancel := context.WithTimeout(ctx, readinessTimeLimit)
+	defer cancel()
+	r := Readiness{Status: "ready", Checks: map[string]string{}}
+	for name, check := range a.config.Checks {
+		r.Checks[name] = "ready"
+		if check(ctx) != nil {
+			r.Status, r.Checks[name] = "not_ready", "not_ready"
+		}
+	}
+	return r
+}
+
+func (a *API) ready(ctx context.Context, _ struct{}) (Readiness, error) { return a.readiness(ctx), nil }
+
+func (r Readiness) respond() (response, error) {
+	if r.Status != "ready" {
+		return response{status: http.StatusServiceUnavailable, body: record.Encode(r)}, nil
+	}
+	return response{body: record.Encode(r)}, nil
+}
+
+// Capabilities say what a client may ask for. What needs a model is false.
+type Capabilities struct {
+	SourceTypes            []string `json:"source_types"`
+	ArtifactFamilies       []string `json:"artifact_families"`
+	SearchModes            []string `json:"search_modes"`
+	ContextVersions        []string `json:"context_versions"`
+	MemoryExtraction       bool     `json:"memory_extraction"`
+	ExperienceGeneration   bool     `json:"experience_generation"`
+	ManagedSkillGeneration bool     `json:"managed_skill_generation"`
+	HandoffGeneration      bool     `json:"handoff_generation"`
+	ExternalSkillRegistry  bool     `json:"external_skill_registry"`
+	GatewayMembers
+}
+
+func (a *API) capabilities(context.Context, struct{}) (Capabilities, error) {
+	c := Capabilities{
+		SourceTypes:      []string{artifact.SourceType},
+		ArtifactFamilies: []string{artifact.FamilyMemory, artifact.FamilyExperience, artifact.FamilySkill, artifact.FamilyHandoff},
+		SearchModes:      []string{"auto", artifact.SearchMode},
+		ContextVersions:  []string{"powercontext.prepared-context.v1"},
+	}
+	if a.config.Gateway != nil {
+		c.GatewayMembers = a.config.Gateway()
+	}
+	return c, nil
+}
