@@ -69,7 +69,7 @@ func (a *API) callTool(ctx context.Context, e *endpoint, call *mcp.CallToolReque
 		if current == "" {
 			return arguments, nil
 		}
-		return e.confine( arguments, current)
+		return e.confine(arguments, current)
 	})
 	result := &mcp.CallToolResult{
 		Content: []mcp.Content{&mcp.TextContent{Text: string(reply.body)}},
