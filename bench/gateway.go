@@ -22,7 +22,6 @@ const (
 
 	scopeHeader        = "X-PowerContext-Scope-ID"
 	conversationHeader = "X-PowerContext-Conversation-ID"
-	timingHeader       = "X-PowerContext-Timing"
 )
 
 var layouts = []string{layoutInProcess, layoutUDS}

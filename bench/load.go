@@ -107,7 +107,7 @@ func sleepUntil(ctx context.Context, due time.Time) {
 }
 
 // timeStages returns each stage's median over requests sent one at a time,
-// apart from the rounds, which so pay nothing for it.
+// so that none includes a wait for the CPU.
 func (s *session) timeStages(ctx context.Context) []stage {
 	s.mock.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
 	var (

@@ -77,7 +77,7 @@ func (s *session) close() { s.client.Close() }
 type caller struct {
 	session *session
 	attempt pipeline.Attempt
-	// timed asks the gateway for the time of each stage.
+	// timed keeps the Server-Timing header.
 	timed bool
 
 	status       int
@@ -86,7 +86,7 @@ type caller struct {
 	reply        []byte
 }
 
-var conversationHeaderName, timingHeaderName = []byte(conversationHeader), []byte(timingHeader)
+var conversationHeaderName = []byte(conversationHeader)
 
 // converse takes the conversation that has waited longest one turn further.
 func (c *caller) converse(ctx context.Context, due time.Time, into *tally) {
@@ -101,9 +101,6 @@ func (c *caller) takeTurn(ctx context.Context, conv *conversation, due time.Time
 	c.attempt = pipeline.Attempt{Path: s.script.dialect.path, Body: conv.request(), Headers: c.attempt.Headers[:0]}
 	if s.script.bound {
 		c.attempt.Headers = append(c.attempt.Headers, pipeline.Header{Name: conversationHeaderName, Value: conv.id})
-	}
-	if c.timed {
-		c.attempt.Headers = append(c.attempt.Headers, pipeline.Header{Name: timingHeaderName, Value: []byte("1")})
 	}
 	now := time.Now()
 	if due.IsZero() {

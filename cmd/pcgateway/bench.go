@@ -64,7 +64,7 @@ func newBenchCommand() *cobra.Command {
 	flags.StringVar(&jsonPath, "json", "", "save every figure to this `file`")
 	flags.StringVar(&plotPath, "plot", "", "draw the latency distributions to this SVG `file`")
 	addExecutableFlag(cmd, &options.Executable)
-	cmd.AddCommand(newBenchCompareCommand())
+	cmd.AddCommand(newBenchCompareCommand(), newBenchCacheCommand())
 	return cmd
 }
 
@@ -82,6 +82,24 @@ func newBenchCompareCommand() *cobra.Command {
 			return bench.Compare(cmd.OutOrStdout(), before, after)
 		},
 	}
+}
+
+func newBenchCacheCommand() *cobra.Command {
+	var options bench.CacheOptions
+	cmd := &cobra.Command{
+		Use:     "cache URL",
+		Short:   "Measure a real server's prefix cache with and without replay",
+		Long:    "Holds one conversation in six ways with the Chat Completions server at URL, such as\nllama-server, and reports prompt tokens, cached tokens and prepare calls.",
+		Example: "  pcgateway bench cache http://127.0.0.1:8080/v1",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Upstream, options.Progress = args[0], cmd.ErrOrStderr()
+			return bench.RunCache(cmd.Context(), options, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().IntVar(&options.Turns, "turns", 20, "user turns in each conversation")
+	addExecutableFlag(cmd, &options.Executable)
+	return cmd
 }
 
 func addExecutableFlag(cmd *cobra.Command, path *string) {

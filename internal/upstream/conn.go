@@ -88,7 +88,10 @@ func (c *conn) isQuiet() (quiet bool) {
 
 // isQuiet reports whether a socket is open and has nothing to read.
 func isQuiet(fd uintptr) bool {
-	var one [1]byte
-	_, _, err := unix.Recvfrom(int(fd), one[:], unix.MSG_PEEK)
-	return errors.Is(err, unix.EAGAIN)
+	for {
+		events, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return err == nil && events == 0
+		}
+	}
 }
