@@ -24,6 +24,9 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newBenchCommand(),
 		newTokenCommand(),
+		newMigrateCommand(),
+		newBackupCommand(),
+		newKeysCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -64,7 +64,7 @@ func stateArgs(c replay.Conversation, more ...any) []any {
 }
 
 // signed keeps the bits of n, in the only integer that SQLite has.
-func signed(n uint64) int64 { return int64(n) } //nolint:gosec // Wrapping is the intent.
+func signed(n uint64) int64 { return int64(n) }
 
 // statement returns the compare-and-swap of w's row.
 func (w *write) statement(now time.Time) (string, []any) {

@@ -23,6 +23,9 @@ var (
 	ErrBusy     = errors.New("the conversation has a call in flight")
 )
 
+// maxDeliveryPause is the longest pause of Get, which so waits a second in all.
+const maxDeliveryPause = 512 * time.Millisecond
+
 // Options configure a Store.
 type Options struct {
 	Deployment string
@@ -135,13 +138,19 @@ func (s *Store) load(ctx context.Context, id rowID) (snapshot replay.Snapshot, e
 	return snapshot, err
 }
 
-// Get returns a conversation as it reads now, or ErrNotFound.
+// Get returns a conversation as it reads now, or ErrNotFound. A client has its
+// reply a moment before the row says so, and Get waits for that moment to pass.
 func (s *Store) Get(ctx context.Context, key replay.Key) (replay.Conversation, error) {
-	c, err := readRow(ctx, s.db, idOf(key))
-	if err == nil && !c.Exists() {
-		err = ErrNotFound
+	for pause := time.Millisecond; ; pause *= 2 {
+		c, err := readRow(ctx, s.db, idOf(key))
+		if err == nil && !c.Exists() {
+			err = ErrNotFound
+		}
+		if c = c.At(s.options.Now()); err != nil || c.State != replay.ReleaseAuthorized || pause > maxDeliveryPause {
+			return c, err
+		}
+		time.Sleep(pause)
 	}
-	return c.At(s.options.Now()), err
 }
 
 // Delete removes a conversation and its blocks, or returns ErrNotFound or ErrBusy.

@@ -340,3 +340,29 @@ func TestRecoverMarksOnlyItsOwnOpenSendsUnknown(t *testing.T) {
 		f.wantStored(keyOf("ann", string(before)), state, *block("1", "kept"))
 	}
 }
+
+func TestUncertainCommitIsSettledByReadingBack(t *testing.T) {
+	options, link := storetest.Linked(t, storetest.On(t, storetest.Server(t)))
+	f := fixtureOn(t, storetest.OpenWith(t, options), Options{})
+	link.LoseAnswer("COMMIT")
+	f.want(f.step(key, replay.Prepared, block("1", "one")), nil)
+	link.LoseAnswer("UPDATE")
+	f.want(f.step(key, replay.Sending, nil), nil)
+	f.wantStored(key, replay.Sending, *block("1", "one"))
+
+	link.LoseRequest("UPDATE")
+	f.want(f.step(key, replay.Ready, nil), store.ErrUncertain)
+	link.LoseRequest("COMMIT")
+	f.want(f.step(key, replay.Prepared, block("2", "two")), store.ErrUncertain)
+	f.wantStored(key, replay.Sending, *block("1", "one"))
+}
+
+func TestDeleteWaitsForADeliveryToBeRecorded(t *testing.T) {
+	f := newFixture(t, Options{})
+	f.want(f.step(key, replay.ReleaseAuthorized, nil), nil)
+	deleted := make(chan error)
+	go func() { deleted <- f.Delete(t.Context(), key) }()
+	time.Sleep(5 * time.Millisecond)
+	f.want(f.step(key, replay.Ready, nil), nil)
+	f.want(<-deleted, nil)
+}

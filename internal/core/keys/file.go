@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pcgateway/pcgateway/internal/core/store"
 )
 
 // FileName is the name of the key file in the data directory.
@@ -103,17 +105,10 @@ func (r *Ring) write(path string, name func(from, to string) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name()) //nolint:errcheck // Gone already if it was renamed.
+	defer os.Remove(file.Name())
 	_, err = file.WriteString(r.text())
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := name(file.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return store.Publish(file.Name(), path, name)
 }

@@ -49,6 +49,9 @@ func openSQLite(options Options) (*DB, error) {
 		pool := sqlitePool(":memory:"+pragmas, 1)
 		return &DB{dialect: sqliteDialect, readers: pool, writers: pool, local: &local{}}, nil
 	}
+	if _, err := os.Stat(path); options.Existing && errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no database at %s: pass the --config or --data-dir that the server uses", path)
+	}
 	if path, err = createPrivate(path); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
@@ -59,7 +62,7 @@ func openSQLite(options Options) (*DB, error) {
 	return &DB{
 		dialect: sqliteDialect,
 		readers: sqlitePool(name+"&_query_only=1", max(8, 2*runtime.GOMAXPROCS(0))),
-		writers: sqlitePool(name+"&_journal_mode=WAL", 1),
+		writers: sqlitePool(name+"&_journal_mode=WAL&_pragma=journal_size_limit(67108864)", 1),
 		local:   &local{path: path},
 	}, nil
 }

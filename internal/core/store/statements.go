@@ -64,7 +64,7 @@ func (c *cachingConn) ExecContext(_ context.Context, query string, args []driver
 		return nil, err
 	}
 	defer c.put(query, s)
-	return s.ExecContext(context.Background(), args) //nolint:contextcheck // See cachingConn.
+	return s.ExecContext(context.Background(), args)
 }
 
 func (c *cachingConn) QueryContext(_ context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
@@ -72,7 +72,7 @@ func (c *cachingConn) QueryContext(_ context.Context, query string, args []drive
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.QueryContext(context.Background(), args) //nolint:contextcheck // See cachingConn.
+	rows, err := s.QueryContext(context.Background(), args)
 	if err != nil {
 		c.put(query, s)
 		return nil, err

@@ -25,6 +25,8 @@ type Options struct {
 	DataDir string
 	// Replay asks for the gateway's tables.
 	Replay bool
+	// Existing refuses a SQLite file that is missing, instead of making it.
+	Existing bool
 }
 
 func (o Options) sqlite() bool {

@@ -30,9 +30,7 @@ func Open(t testing.TB) *store.DB {
 func OpenWith(t testing.TB, options store.Options) *store.DB {
 	t.Helper()
 	db, err := store.Open(t.Context(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -54,29 +52,30 @@ func SQLite(t testing.TB) store.Options {
 // On creates an empty database on a server, and drops it after the test.
 func On(t testing.TB, server string) store.Options {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("the test database server: %v", err)
-		}
-	}
 	name := "pcgateway_test_" + strings.ToLower(rand.Text())
 	u, err := url.Parse(server)
-	check(err)
+	check(t, err)
 	u.Path = "/" + name
 	config, err := store.ParseURL(u.String())
-	check(err)
+	check(t, err)
 	config.DBName = ""
 	connector, err := mysql.NewConnector(config)
-	check(err)
+	check(t, err)
 	admin := sql.OpenDB(connector)
 	admin.SetMaxIdleConns(0)
 	_, err = admin.ExecContext(t.Context(), "CREATE DATABASE "+name)
-	check(err)
+	check(t, err)
 	t.Cleanup(func() {
 		_, err := admin.ExecContext(context.Background(), "DROP DATABASE "+name)
 		_ = admin.Close()
-		check(err)
+		check(t, err)
 	})
 	return store.Options{Kind: "mysql", URL: u.String(), Replay: true}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("the test database: %v", err)
+	}
 }

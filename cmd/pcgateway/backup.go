@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func newBackupCommand() *cobra.Command {
+	var source configFlags
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the SQLite database to a new file, also while it serves",
+		Args:  cobra.ExactArgs(1),
+		RunE: source.onDatabase(existing, func(ctx context.Context, m maintenance) error {
+			if err := m.db.Backup(ctx, m.args[0]); err != nil {
+				return err
+			}
+			m.say("Wrote %s. It holds no keys: back those up apart from it.", m.args[0])
+			return nil
+		}),
+	}
+	source.add(cmd)
+	return cmd
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core/store"
+)
+
+// maintenance is what a command that works on the database itself is given.
+type maintenance struct {
+	cmd     *cobra.Command
+	args    []string
+	config  *config.Config
+	db      *store.DB
+	bundles []string
+}
+
+func (m maintenance) say(format string, args ...any) {
+	fmt.Fprintf(m.cmd.OutOrStdout(), format+"\n", args...)
+}
+
+// Whether a command may make a SQLite file that is missing.
+const newOrExisting, existing = false, true
+
+// onDatabase returns a RunE that connects to the configured database for run.
+func (f *configFlags) onDatabase(mustExist bool, run func(context.Context, maintenance) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cfg, err := f.load()
+		if err != nil {
+			return err
+		}
+		options := store.Options{
+			Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir),
+			Replay: cfg.Gateway.Enabled && cfg.Gateway.Replay.Enabled, Existing: mustExist,
+		}
+		db, err := store.Connect(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(cmd.Context(), maintenance{cmd, args, cfg, db, options.Bundles()}), db.Close())
+	}
+}
+
+func newMigrateCommand() *cobra.Command {
+	var source configFlags
+	cmd := &cobra.Command{
+		Use: "migrate", Short: "Bring the database's schema up to date",
+		Args: cobra.NoArgs, RunE: showHelp,
+	}
+	source.add(cmd)
+	cmd.AddCommand(&cobra.Command{
+		Use: "plan", Short: "List the migrations that apply would run",
+		Args: cobra.NoArgs, RunE: source.onDatabase(newOrExisting, planMigrations),
+	}, &cobra.Command{
+		Use: "apply", Short: "Run the pending migrations; stop the servers first",
+		Args: cobra.NoArgs, RunE: source.onDatabase(newOrExisting, applyMigrations),
+	}, &cobra.Command{
+		Use: "verify", Short: "Fail unless the schema is up to date and whole",
+		Args: cobra.NoArgs, RunE: source.onDatabase(existing, verifySchema),
+	})
+	return cmd
+}
+
+// showHelp makes a group of commands runnable: only then does cobra refuse a
+// mistyped subcommand, instead of exiting with success.
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+
+func planMigrations(ctx context.Context, m maintenance) error {
+	pending, err := m.db.Plan(ctx, m.bundles)
+	if err == nil && len(pending) == 0 {
+		m.say("No migration is pending.")
+	}
+	for _, migration := range pending {
+		m.say("pending %s/%s", migration.Bundle, migration.Name)
+	}
+	return err
+}
+
+func applyMigrations(ctx context.Context, m maintenance) error {
+	pending, err := m.db.Plan(ctx, m.bundles)
+	if err == nil && len(pending) > 0 {
+		if err = m.db.Lock(); err == nil {
+			err = m.db.Apply(ctx, pending)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, migration := range pending {
+		m.say("applied %s/%s", migration.Bundle, migration.Name)
+	}
+	return verifySchema(ctx, m)
+}
+
+func verifySchema(ctx context.Context, m maintenance) error {
+	if err := m.db.Verify(ctx, m.bundles); err != nil {
+		return err
+	}
+	m.say("The schema is up to date.")
+	return nil
+}

@@ -1,0 +1,47 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Backup copies one instant of a SQLite database to a new, private file. It
+// does not hold up a server, and the file gets its name only once it is whole.
+func (db *DB) Backup(ctx context.Context, path string) error {
+	if db.Shared() {
+		return errors.New("only SQLite is backed up this way: use the server's own tool, such as mysqldump --single-transaction")
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists: name a new file", path)
+	}
+	// Absolute, so that SQLite cannot take it for a URI.
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, filepath.Base(path)+".partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = db.writers.ExecContext(ctx, `VACUUM INTO ?`, file.Name())
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return Publish(file.Name(), path, os.Rename)
+}
+
+// Publish gives a finished file its name, by os.Rename or os.Link, durably.
+func Publish(from, to string, name func(from, to string) error) error {
+	if err := name(from, to); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
