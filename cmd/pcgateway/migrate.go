@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core"
 	"github.com/pcgateway/pcgateway/internal/core/store"
 )
 
@@ -36,7 +37,7 @@ func (f *configFlags) onDatabase(mustExist bool, run func(context.Context, maint
 		}
 		options := store.Options{
 			Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir),
-			Replay: cfg.Gateway.Enabled && cfg.Gateway.Replay.Enabled, Existing: mustExist,
+			Replay: core.Replays(cfg), Existing: mustExist,
 		}
 		db, err := store.Connect(cmd.Context(), options)
 		if err != nil {

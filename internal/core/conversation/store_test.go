@@ -334,7 +334,9 @@ func TestRecoverMarksOnlyItsOwnOpenSendsUnknown(t *testing.T) {
 		f.want(f.step(keyOf("ann", string(state)), state, block("1", "kept")), nil)
 	}
 	f.want(f.Recover(t.Context(), "elsewhere"), nil)
-	f.wantStored(keyOf("ann", "sending"), replay.Sending, *block("1", "kept"))
+	if got := f.snapshot(keyOf("ann", "sending")).Conversation; got.InFlight() != f.db.Shared() {
+		t.Errorf("after a start under another name: %q", got.State)
+	}
 	f.want(f.Recover(t.Context(), "here"), nil)
 	for before, state := range after {
 		f.wantStored(keyOf("ann", string(before)), state, *block("1", "kept"))

@@ -16,14 +16,15 @@ const (
 )
 
 // Recover marks as Unknown the calls that a node left open. Call it when that
-// node starts, before it serves.
+// node starts, before it serves. SQLite has one node, so there the name does not
+// matter: a container gets a new one at each start.
 func (s *Store) Recover(ctx context.Context, node string) error {
 	open, err := findRows(ctx, s.db, `deployment = ? AND in_flight = 1`, s.options.Deployment)
 	if err != nil {
 		return err
 	}
 	for _, r := range open {
-		if r.Node != node {
+		if r.Node != node && s.db.Shared() {
 			continue
 		}
 		if _, err := s.replace(ctx, r.id, r.Conversation, r.Abandon()); err != nil {
