@@ -1,0 +1,128 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+func TestCheckContractAReleaseNeedsItsOwnSend(t *testing.T) {
+	f := newFixture(t)
+	released := f.expect(corebridge.Allow, f.releasing()).Approval
+	for name, change := range map[string]func(*corebridge.CheckRequest){
+		"missing":           func(r *corebridge.CheckRequest) { r.Sent = corebridge.Approval{} },
+		"expired":           func(r *corebridge.CheckRequest) { r.Sent.CorrelateUntil = time.Now().Add(-time.Second) },
+		"another request":   func(r *corebridge.CheckRequest) { r.RequestID++ },
+		"another principal": func(r *corebridge.CheckRequest) { r.Token = f.bob.Token },
+		"another Scope":     func(r *corebridge.CheckRequest) { r.Scope = f.team },
+		"another profile":   func(r *corebridge.CheckRequest) { r.Profile = "other" },
+		"a release's":       func(r *corebridge.CheckRequest) { r.Sent = released },
+		"no phase":          func(r *corebridge.CheckRequest) { r.Phase = 0 },
+	} {
+		request := f.releasing()
+		change(&request)
+		if decision, err := f.Check(t.Context(), request); err != nil || decision.Verdict != corebridge.Withhold {
+			t.Errorf("%s: %+v, %v", name, decision, err)
+		}
+	}
+	if sent := f.releasing().Sent; time.Until(sent.CorrelateUntil) < f.cfg.Gateway.Limits.UpstreamTimeout.Duration() {
+		t.Errorf("a slow answer would outlast %v", sent.CorrelateUntil)
+	}
+}
+
+func TestCheckContractAReplyMeetsThePresentPolicyAndPermissions(t *testing.T) {
+	f := newFixture(t)
+	inFlight := f.releasing()
+	f.forbid("something else")
+	f.expect(corebridge.Allow, inFlight)
+	f.forbid("an answer")
+	f.expect(corebridge.Block, inFlight)
+	f.cfg.Gateway.PrivacyMode = "observe"
+	f.reload()
+	if decision := f.expect(corebridge.Allow, inFlight); !decision.Observing || len(decision.Findings) != 1 {
+		t.Errorf("observing: %+v", decision)
+	}
+	f.cfg.Auth.Principals[0].Profiles = []string{"other"}
+	f.reload()
+	if _, err := f.Check(t.Context(), inFlight); !errors.Is(err, corebridge.ErrForbidden) {
+		t.Errorf("after losing the profile: %v", err)
+	}
+}
+
+func TestACleanCallNeitherAllocatesNorQueries(t *testing.T) {
+	f := newFixture(t)
+	send, release := f.sending(), f.releasing()
+	call := func() {
+		_, err := f.Access(f.owner, corebridge.AccessRequest{Caller: f.ann})
+		f.ok(err)
+		for _, request := range [...]corebridge.CheckRequest{send, release} {
+			if decision, err := f.Check(f.owner, request); err != nil || decision.Verdict != corebridge.Allow {
+				t.Fatal("not allowed")
+			}
+		}
+	}
+	call()
+	db, scopes := f.db, f.Scopes
+	defer func() { f.db, f.Scopes = db, scopes }()
+	f.db, f.Scopes = nil, nil // any use panics
+	if allocations := testing.AllocsPerRun(100, call); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func longConversation(f *fixture) (blocks []replay.Block) {
+	for i := range 8 {
+		f.remember(f.home, fmt.Sprintf("The deployment of service %d goes through the staging cluster.", i))
+	}
+	for range 128 {
+		blocks = append(blocks, f.block("deployment staging cluster"))
+	}
+	return blocks
+}
+
+func TestUnchangedBlocksCostNoQueryDecryptionOrScan(t *testing.T) {
+	f := newFixture(t)
+	request := f.sending(longConversation(f)...)
+	f.restart()
+	f.expect(corebridge.Allow, request)
+	f.bindings.known.Wait()
+	known, _ := f.bindings.known.Get(cacheKey(request.Blocks[0].Binding))
+	scanned := known.cleanUnder.Load()
+
+	f.Artifacts, f.Scopes, f.bindings.reuse = nil, nil, nil // any use panics
+	if f.expect(corebridge.Allow, request); scanned == nil || known.cleanUnder.Load() != scanned {
+		t.Error("a block was scanned again")
+	}
+}
+
+func BenchmarkReview(b *testing.B) {
+	f := newFixture(b)
+	request := corebridge.ReviewRequest{Caller: f.ann, Blocks: longConversation(f)}
+	for name, before := range map[string]func(){
+		"128 known":   func() {},
+		"128 unknown": f.bindings.known.Clear,
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				before()
+				if withdrawn, err := f.Review(f.owner, request); err != nil || withdrawn != nil {
+					b.Fatal(withdrawn, err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkPrepare(b *testing.B) {
+	f := newFixture(b)
+	longConversation(f)
+	b.ReportAllocs()
+	for b.Loop() {
+		f.prepare("How does the deployment reach the staging cluster?")
+	}
+}
