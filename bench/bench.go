@@ -98,10 +98,10 @@ func (o *Options) validate() error {
 // harness is what the workloads of one run share.
 type harness struct {
 	Options
-	dir     string
-	source  *source
-	mock    *mock
-	layouts []string
+	dir      string
+	source   *source
+	provider *provider
+	layouts  []string
 	// standing are the targets that last for the whole run.
 	standing []*target
 }
@@ -125,10 +125,10 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(h.dir)
-	if h.mock, err = startMock(ctx, h.MockAddress); err != nil {
+	if h.provider, err = startProvider(ctx, h.MockAddress); err != nil {
 		return nil, err
 	}
-	defer h.mock.stop()
+	defer h.provider.stop()
 	defer func() { stopAll(h.standing) }()
 	if err := h.startStanding(ctx); err != nil {
 		return nil, err
@@ -149,11 +149,11 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 }
 
 func (h *harness) startStanding(ctx context.Context) error {
-	h.standing = []*target{{Peer: Peer{Name: directName, URL: h.mock.url()}}}
+	h.standing = []*target{{Peer: Peer{Name: directName, URL: h.provider.url()}}}
 	if h.Nginx == "" {
 		fmt.Fprintln(h.Progress, "without nginx there is no baseline for CPU per request")
 	} else {
-		nginx, err := startNginx(ctx, h.Nginx, h.dir, h.mock.address())
+		nginx, err := startNginx(ctx, h.Nginx, h.dir, h.provider.address())
 		if err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (h *harness) measure(ctx context.Context, w workload, d *dialect) ([]trial,
 	var gateways []*target
 	defer func() { stopAll(gateways) }()
 	for _, layout := range h.layouts {
-		gateway, err := startGateway(ctx, h.Executable, h.dir, gatewaySettings{Layout: layout, Upstream: h.mock.url()})
+		gateway, err := startGateway(ctx, h.Executable, h.dir, gatewaySettings{Layout: layout, Upstream: h.provider.url()})
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +181,7 @@ func (h *harness) measure(ctx context.Context, w workload, d *dialect) ([]trial,
 	script := newScript(w, d, h.source)
 	var sessions []*session
 	for _, t := range slices.Concat(h.standing, gateways) {
-		s, err := openSession(ctx, t, script, h.mock)
+		s, err := openSession(ctx, t, script, h.provider)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Name, err)
 		}

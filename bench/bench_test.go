@@ -98,7 +98,7 @@ func TestOpenLoopTimesFromWhenARequestWasDue(t *testing.T) {
 		_, _ = w.Write(reply)
 	}))
 	defer server.Close()
-	session, err := openSession(t.Context(), &target{Peer: Peer{URL: server.URL}}, s, &mock{})
+	session, err := openSession(t.Context(), &target{Peer: Peer{URL: server.URL}}, s, &provider{})
 	must(t, err)
 	defer session.close()
 	tally := newTally()

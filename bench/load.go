@@ -22,7 +22,7 @@ var errFellBehind = errors.New("requests were still queued long after the round;
 
 // drive runs work on every caller at once.
 func (s *session) drive(work func(*caller)) {
-	s.mock.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
+	s.provider.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
 	var running sync.WaitGroup
 	for _, c := range s.callers {
 		running.Go(func() { work(c) })
@@ -109,7 +109,7 @@ func sleepUntil(ctx context.Context, due time.Time) {
 // timeStages returns each stage's median over requests sent one at a time,
 // so that none includes a wait for the CPU.
 func (s *session) timeStages(ctx context.Context) []stage {
-	s.mock.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
+	s.provider.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
 	var (
 		c         = &caller{session: s, timed: true}
 		discarded = newTally()

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/internal/mock"
 )
 
 const (
@@ -17,6 +19,7 @@ const (
 type script struct {
 	workload
 	dialect *dialect
+	path    string
 	source  *source
 
 	questionMark string // in each question of a bound conversation
@@ -30,17 +33,15 @@ type script struct {
 }
 
 func newScript(w workload, d *dialect, src *source) *script {
-	s := &script{workload: w, dialect: d, source: src, questionMark: newStamp(), memoryMark: newStamp(), signature: appendStamp(nil)}
+	s := &script{
+		workload: w, dialect: d, path: d.wire.Path(), source: src,
+		questionMark: newStamp(), memoryMark: newStamp(), signature: appendStamp(nil),
+	}
 	placeholder := newStamp()
 	if w.events > 0 {
-		s.composeStream(s.streamEvents(placeholder, w.events))
+		s.composeStream(d.wire.Events(s.answerInPieces(placeholder, w.events)))
 	} else {
-		size := replyTextBytes
-		if w.asLongAs > 0 {
-			size = len(strings.Join(s.streamEvents(placeholder, w.asLongAs), "")) - len(d.plain(placeholder, ""))
-		}
-		text := fmt.Sprintf("%s %s %s", placeholder, src.appendText(nil, size-2*(stampBytes+1)), s.signature)
-		s.reply = jsonResponse("200 OK", d.plain(placeholder, text))
+		s.composePlain(placeholder)
 	}
 	for from := 0; ; {
 		i := bytes.Index(s.reply[from:], []byte(placeholder))
@@ -52,21 +53,31 @@ func newScript(w workload, d *dialect, src *source) *script {
 	}
 }
 
-func jsonResponse(status, body string) []byte {
+func jsonResponse(status string, body []byte) []byte {
 	return fmt.Appendf(nil, "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", status, len(body), body)
 }
 
-func (s *script) streamEvents(placeholder string, count int) []string {
+func (s *script) answerInPieces(placeholder string, count int) mock.Answer {
 	pieces := []string{placeholder + " "}
 	for rest := s.source.raw; len(pieces) < count-1; {
 		piece := prefix(rest, bytesPerEvent)
-		pieces, rest = append(pieces, escape(piece)), rest[len(piece):]
+		pieces, rest = append(pieces, piece), rest[len(piece):]
 	}
-	return s.dialect.stream(placeholder, append(pieces, " "+string(s.signature)))
+	return mock.Say(append(pieces, " "+string(s.signature))...)
+}
+
+func (s *script) composePlain(placeholder string) {
+	empty := s.dialect.wire.Plain(mock.Say(placeholder, "  ", string(s.signature)))
+	size := replyTextBytes
+	if s.asLongAs > 0 {
+		size = len(s.dialect.wire.Stream(s.answerInPieces(placeholder, s.asLongAs))) - len(empty)
+	}
+	gap := bytes.Index(empty, s.signature) - 1
+	s.reply = jsonResponse("200 OK", slices.Concat(empty[:gap], s.source.appendText(nil, size), empty[gap:]))
 }
 
 // composeStream gives each event a chunk of its own, as providers do.
-func (s *script) composeStream(events []string) {
+func (s *script) composeStream(events [][]byte) {
 	s.reply = []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n")
 	if s.pause > 0 {
 		s.reply = append(s.reply, "X-Accel-Buffering: no\r\n"...) // or nginx would hold them back

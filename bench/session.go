@@ -22,19 +22,19 @@ var errNotFromMock = errors.New("status 200 without the end of the mock provider
 
 // session is one workload's traffic to one target.
 type session struct {
-	target  *target
-	script  *script
-	mock    *mock
-	client  *upstream.Client
-	scope   string // where its memories are, if it has any
-	idleRSS uint64
+	target   *target
+	script   *script
+	provider *provider
+	client   *upstream.Client
+	scope    string // where its memories are, if it has any
+	idleRSS  uint64
 	// waiting holds the conversations that have no request in flight.
 	waiting chan *conversation
 	callers []*caller
 }
 
-func openSession(ctx context.Context, t *target, script *script, mock *mock) (*session, error) {
-	s := &session{target: t, script: script, mock: mock, waiting: make(chan *conversation, max(script.connections, script.live))}
+func openSession(ctx context.Context, t *target, script *script, provider *provider) (*session, error) {
+	s := &session{target: t, script: script, provider: provider, waiting: make(chan *conversation, max(script.connections, script.live))}
 	processes, err := findProcesses(ctx, t.PID)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (c *caller) converse(ctx context.Context, due time.Time, into *tally) {
 // takeTurn times a request from due, or from its sending if due is zero.
 func (c *caller) takeTurn(ctx context.Context, conv *conversation, due time.Time, into *tally) {
 	s := c.session
-	c.attempt = pipeline.Attempt{Path: s.script.dialect.path, Body: conv.request(), Headers: c.attempt.Headers[:0]}
+	c.attempt = pipeline.Attempt{Path: s.script.path, Body: conv.request(), Headers: c.attempt.Headers[:0]}
 	if s.script.bound {
 		c.attempt.Headers = append(c.attempt.Headers, pipeline.Header{Name: conversationHeaderName, Value: conv.id})
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bytedance/sonic"
+	"github.com/pcgateway/pcgateway/canonical"
 )
 
 //go:embed *.go
@@ -70,7 +70,7 @@ func loadSource(dir string) (*source, error) {
 	for rest := s.raw; rest != ""; {
 		passage := prefix(rest, maxPassage)
 		passage = passage[:cmp.Or(strings.LastIndexByte(passage, '\n')+1, len(passage))]
-		s.passages = append(s.passages, escape(passage))
+		s.passages = append(s.passages, string(canonical.AppendEscaped(nil, passage)))
 		rest = rest[len(passage):]
 	}
 	return s, nil
@@ -90,12 +90,6 @@ func prefix(text string, n int) string {
 		n--
 	}
 	return text[:n]
-}
-
-// escape returns text as the inside of a JSON string.
-func escape(text string) string {
-	quoted, _ := sonic.MarshalString(text) // a string always encodes
-	return quoted[1 : len(quoted)-1]
 }
 
 // appendText appends exactly size bytes of escaped code. A random comment

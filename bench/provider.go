@@ -15,11 +15,11 @@ import (
 const anyLoopbackPort = "127.0.0.1:0"
 
 var memoryMissing = jsonResponse("400 Bad Request",
-	`{"type":"error","error":{"type":"invalid_request_error","message":"a question reached the mock provider without its memory"}}`)
+	[]byte(`{"type":"error","error":{"type":"invalid_request_error","message":"a question reached the mock provider without its memory"}}`))
 
-// mock is the provider. It shares the machine with what is measured, so it
+// provider is the mock upstream. It shares the machine with what is measured, so it
 // parses no JSON: the harness tells it which reply is due.
-type mock struct {
+type provider struct {
 	listener net.Listener
 	cue      atomic.Pointer[cue]
 	stop     func()
@@ -30,14 +30,14 @@ type cue struct {
 	wantMemory bool
 }
 
-func startMock(ctx context.Context, address string) (*mock, error) {
+func startProvider(ctx context.Context, address string) (*provider, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("the mock provider: %w", err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	m := &mock{listener: listener, stop: func() {
+	p := &provider{listener: listener, stop: func() {
 		cancel()
 		_ = listener.Close()
 		running.Wait()
@@ -51,17 +51,17 @@ func startMock(ctx context.Context, address string) (*mock, error) {
 			running.Go(func() {
 				defer conn.Close()
 				defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-				m.serve(conn)
+				p.serve(conn)
 			})
 		}
 	})
-	return m, nil
+	return p, nil
 }
 
-func (m *mock) address() string { return m.listener.Addr().String() }
-func (m *mock) url() string     { return "http://" + m.address() + "/v1" }
+func (p *provider) address() string { return p.listener.Addr().String() }
+func (p *provider) url() string     { return "http://" + p.address() + "/v1" }
 
-func (m *mock) serve(conn net.Conn) {
+func (p *provider) serve(conn net.Conn) {
 	var (
 		reader  = bufio.NewReaderSize(conn, 16<<10)
 		request fasthttp.Request
@@ -69,7 +69,7 @@ func (m *mock) serve(conn net.Conn) {
 		reply   []byte
 	)
 	for request.Read(reader) == nil {
-		cue := m.cue.Load()
+		cue := p.cue.Load()
 		if cue == nil {
 			return
 		}
