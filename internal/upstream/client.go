@@ -107,7 +107,7 @@ func (c *Client) do(ctx context.Context, method string, attempt *pipeline.Attemp
 		return nil
 	}
 	if call.interrupted != nil {
-		err = call.interrupted // as it was before TLS or a parser reworded it
+		err = call.interrupted
 	}
 	if !call.written {
 		return fmt.Errorf("%s: %w: %w", c.dialer.address, pipeline.ErrNotSent, err)

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -96,11 +98,10 @@ func TestLargeRequestsArriveWholeOnOneConnection(t *testing.T) {
 					p.say("HTTP/1.1 100 Continue\r\n\r\n")
 					time.Sleep(2 * tickInterval)
 				}
-				if _, body := p.request(); bytes.Equal(body, hugeBody()[:size]) {
-					p.say(okReply)
-				} else {
+				if _, body := p.request(); !bytes.Equal(body, hugeBody()[:size]) {
 					return
 				}
+				p.say(okReply)
 			}
 		})
 		client := p.client(t)
@@ -145,6 +146,21 @@ func TestClosedIdleConnectionIsFoundBeforeWriting(t *testing.T) {
 			p.expect(t, 3, 3)
 		}
 	})
+}
+
+func TestTLSFarewellEndsReuse(t *testing.T) {
+	p := startProvider(t, "https", func(p *peer) {
+		p.request()
+		p.say(okLine + "Content-Length: 2\r\n\r\n")
+		p.say("ok")
+		_ = p.Conn.(*tls.Conn).CloseWrite() // the socket stays open
+		p.provider.closed <- struct{}{}
+		p.request()
+	})
+	client := p.client(t)
+	must(t, client.Send(t.Context(), newAttempt(nil), &recorder{onHead: func() { p.awaitClose(t) }}))
+	mustSend(t, client, "ok")
+	p.expect(t, 2, 2)
 }
 
 func TestWhatMayHaveArrivedIsNeverSentAgain(t *testing.T) {
@@ -217,7 +233,7 @@ func TestApprovalNeedOnlyCoverTheFirstByte(t *testing.T) {
 
 // Whatever an attempt waits for, each way of ending it must close the socket.
 func TestEveryWaitCanBeEnded(t *testing.T) {
-	errLeft := errors.New("the client left")
+	errLeft := fmt.Errorf("the client left: %w", io.EOF) // and yet no reply has ended
 	bothSchemes(t, func(t *testing.T, scheme string) {
 		for phase, reply := range map[string]string{
 			"writing": "", "waiting": "", "half a head": "HTTP/1.1 200 OK\r\nCont",

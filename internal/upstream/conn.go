@@ -13,7 +13,12 @@ import (
 // tickInterval is the longest that a call waits without looking up.
 const tickInterval = 250 * time.Millisecond
 
-var errStale = errors.New("the idle connection was closed")
+var (
+	errStale = errors.New("the idle connection was closed")
+	// errInterrupted stands in for the call's own reason, which the layers
+	// above could mistake for the socket's: a leaving client's may wrap io.EOF.
+	errInterrupted = errors.New("interrupted")
+)
 
 // conn is a socket, and the net.Conn that lies beneath TLS. While it serves a
 // call its deadline is the next tick, which Read absorbs: crypto/tls does not
@@ -70,8 +75,8 @@ func (c *conn) Write(p []byte) (int, error) {
 
 func (c *conn) tick() error {
 	now := time.Now()
-	if err := c.call.tick(now); err != nil {
-		return err
+	if c.call.tick(now) != nil {
+		return errInterrupted
 	}
 	return c.scheduleTick(now)
 }

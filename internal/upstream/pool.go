@@ -41,8 +41,9 @@ func (p *pool) put(c *conn, keepFor time.Duration) {
 		c.close()
 		return
 	}
-	// The next tick is never far off, which saves reading the clock.
-	c.reused, c.expires = true, c.nextTick.Add(keepFor-tickInterval)
+	// The next tick is never far off, which saves reading the clock. Round
+	// drops its monotonic reading, which stands still while a laptop sleeps.
+	c.reused, c.expires = true, c.nextTick.Round(0).Add(keepFor-tickInterval)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"time"
 
@@ -88,9 +89,21 @@ func ignoreEOF(err error) error {
 	return err
 }
 
+// isSilent reports whether a read, through TLS if there is any, would wait.
+func (c *call) isSilent() bool {
+	c.polling = true
+	_, err := c.reader.Peek(1)
+	c.polling = false
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
 // keepAlive returns how long the connection may idle after a complete reply.
 func (c *call) keepAlive() time.Duration {
 	if c.header.ConnectionClose() || c.body.untilClose || c.reader.Buffered() > 0 {
+		return 0
+	}
+	// TLS reads ahead, where a later look at the socket cannot see.
+	if c.conn.encrypted && !c.isSilent() {
 		return 0
 	}
 	// A request that crosses the provider's hanging up has an unknown outcome,

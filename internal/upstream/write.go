@@ -62,7 +62,7 @@ func (c *call) write(first, second []byte, last bool) error {
 	for c.writeErr == nil && !c.drained() {
 		err := c.conn.raw.Write(c.onWritable)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			if err = c.conn.tick(); err == nil {
+			if err = c.conn.tick(); err == nil && c.written {
 				err = c.pollForAnswer()
 			}
 		}
@@ -146,10 +146,7 @@ func (c *call) drained() bool { return len(c.unsent[0])+len(c.unsent[1]) == 0 }
 // rest of the request. Session tickets and interim replies do not count.
 func (c *call) pollForAnswer() error {
 	for !c.answered {
-		c.polling = true
-		_, err := c.reader.Peek(1)
-		c.polling = false
-		if errors.Is(err, os.ErrDeadlineExceeded) {
+		if c.isSilent() {
 			return nil
 		}
 		if err := c.readHead(); err != nil {
