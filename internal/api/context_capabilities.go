@@ -1,4 +1,73 @@
 package api
 
+import (
+	"maps"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/internal/core"
+	"github.com/pcgateway/pcgateway/internal/core/recall"
+)
+
 // GatewayMembers are the capabilities that concern the gateway and its checks.
-type GatewayMembers struct{}
+type GatewayMembers struct {
+	Gateway    *GatewayCapabilities `json:"gateway,omitempty"`
+	Protection *ContextProtection   `json:"context_protection,omitempty"`
+}
+
+// GatewayCapabilities describe the model routes. The lists are empty while those are off.
+type GatewayCapabilities struct {
+	Enabled   bool     `json:"enabled"`
+	MountPath string   `json:"mount_path"`
+	Protocols []string `json:"protocols"`
+	Carriers  []string `json:"carriers"`
+	Modes     []string `json:"modes" enum:"check_only,enhanced"`
+	// OutputMode is that of a profile which sets none.
+	OutputMode string `json:"output_mode" enum:"strict,observe"`
+	Replay     bool   `json:"replay"`
+	BlockReuse string `json:"block_reuse" enum:"off,shadow,active"`
+	Core       string `json:"core" enum:"in_process,uds"`
+}
+
+// ContextProtection describes prepare with reuse, and the check.
+type ContextProtection struct {
+	CheckVersions   []string         `json:"check_versions"`
+	PayloadVersions []string         `json:"payload_versions"`
+	ReuseVersions   []string         `json:"reuse_versions"`
+	ReuseFamilies   []recall.Family  `json:"reuse_families"`
+	Enforcing       bool             `json:"enforcing"`
+	Limits          ProtectionLimits `json:"limits"`
+}
+
+// ProtectionLimits bound one check.
+type ProtectionLimits struct {
+	PayloadBytes     int `json:"payload_bytes" doc:"Of a request. A reply may reach gateway.limits.max_response_bytes."`
+	BindingBytes     int `json:"binding_bytes"`
+	PreparedContexts int `json:"prepared_contexts"`
+	Dependencies     int `json:"dependencies"`
+	SendSeconds      int `json:"send_seconds"`
+	CorrelateSeconds int `json:"correlate_seconds"`
+}
+
+func (r contextRoutes) capabilities() GatewayMembers {
+	g := r.core.Gateway()
+	gateway := &GatewayCapabilities{
+		Enabled: g.Enabled, MountPath: g.MountPath, OutputMode: g.OutputMode, BlockReuse: g.Replay.BlockReuse, Core: g.Core,
+	}
+	if g.Enabled {
+		gateway.Protocols, gateway.Carriers = slices.Sorted(maps.Keys(r.protocols)), []string{jsonCarrier, streamCarrier}
+		gateway.Modes, gateway.Replay = []string{"check_only"}, g.Replay.Enabled
+		if g.Replay.Enabled && g.ContextOwner == "gateway" {
+			gateway.Modes = append(gateway.Modes, "enhanced")
+		}
+	}
+	return GatewayMembers{gateway, &ContextProtection{
+		CheckVersions: []string{checkSchema}, PayloadVersions: []string{payloadSchema}, ReuseVersions: []string{reuseSchema},
+		ReuseFamilies: []recall.Family{recall.Memory, recall.Experience},
+		Enforcing:     g.PrivacyMode == "enforcing",
+		Limits: ProtectionLimits{
+			PayloadBytes: g.Limits.MaxRequestBytes, BindingBytes: bindingText.EncodedLen(core.MaxBindingBytes),
+			PreparedContexts: g.Replay.MaxContextBlocks, Dependencies: g.Replay.MaxReuseDependencies,
+			SendSeconds: int(core.ApprovalLife.Seconds()), CorrelateSeconds: int(core.CorrelationLife(g).Seconds()),
+		},
+	}}
+}

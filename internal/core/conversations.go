@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/config"
@@ -51,13 +52,20 @@ func (c *Core) Conversation(ctx context.Context, p *access.Principal, scopeID, i
 	if c.conversations == nil {
 		return replay.Conversation{}, conversation.ErrNotFound
 	}
-	return c.conversations.Get(ctx, c.key(p, scopeID, id))
+	// A client has its whole reply a moment before the gateway can record that it does.
+	for pause := time.Millisecond; ; pause *= 2 {
+		stored, err := c.conversations.Get(ctx, c.key(p, scopeID, id))
+		if err != nil || stored.State != replay.ReleaseAuthorized || pause > time.Second {
+			return stored, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // Forget deletes one of p's own conversations, or returns conversation.ErrNotFound or ErrBusy.
 func (c *Core) Forget(ctx context.Context, p *access.Principal, scopeID, id string) error {
-	if c.conversations == nil {
-		return conversation.ErrNotFound
+	if _, err := c.Conversation(ctx, p, scopeID, id); err != nil {
+		return err
 	}
 	return c.conversations.Delete(ctx, c.key(p, scopeID, id))
 }
