@@ -7,17 +7,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v3"
 )
 
-// decoder sets a Config from a document. The YAML library's own decoder stops
-// at the first fault, quotes the source, and forgets the line of each key.
+// decoder sets a Config from a document. The YAML library's own decoder quotes
+// values in its errors, and forgets the line of each key.
 type decoder struct {
 	*document
-	*resolver
+	resolver
 }
 
-func (d decoder) decode(key string, node ast.Node, v reflect.Value, tag reflect.StructTag) {
+func (d decoder) decode(key string, node *yaml.Node, v reflect.Value, tag reflect.StructTag) {
 	switch {
 	case isSection(v.Type()):
 		d.section(key, node, v)
@@ -30,13 +30,13 @@ func (d decoder) decode(key string, node ast.Node, v reflect.Value, tag reflect.
 			v.SetMapIndex(reflect.ValueOf(e.name), value)
 		}
 	case v.Kind() == reflect.Slice:
-		d.list(key, d.resolve(node), v, tag)
+		d.list(key, resolve(node), v, tag)
 	default:
-		d.single(key, d.resolve(node), v, tag)
+		d.single(key, resolve(node), v, tag)
 	}
 }
 
-func (d decoder) section(key string, node ast.Node, v reflect.Value) {
+func (d decoder) section(key string, node *yaml.Node, v reflect.Value) {
 	keys := keysOf(v.Type())
 	setBy := map[string]string{}
 	for _, e := range d.entries(key, node) {
@@ -74,31 +74,32 @@ func suggestKey(name string, here []string) string {
 	return "the keys here are " + strings.Join(here, ", ")
 }
 
-func (d decoder) list(key string, node ast.Node, v reflect.Value, tag reflect.StructTag) {
+func (d decoder) list(key string, node *yaml.Node, v reflect.Value, tag reflect.StructTag) {
 	if node == nil {
 		return
 	}
 	// Where any text is valid, "a, b" would pass as one value that never matches.
-	if text, ok := scalar(node); ok && strings.ContainsAny(text, ",\n") || node.Type() == ast.MappingType {
+	if text, ok := scalar(node); ok && strings.ContainsAny(text, ",\n") || node.Kind == yaml.MappingNode {
 		d.add(key, `expected a list; write [a, b], or start each item with "- "`)
 		return
 	}
-	items := d.items(node)
-	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	for i, value := range items {
-		d.lines[item(key, i)] = lineOf(value)
+	values := items(node)
+	v.Set(reflect.MakeSlice(v.Type(), len(values), len(values)))
+	for i, value := range values {
+		d.lines[item(key, i)] = value.Line
 		d.decode(item(key, i), value, v.Index(i), tag)
 	}
 }
 
 var truths = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
-func (d decoder) single(key string, node ast.Node, v reflect.Value, tag reflect.StructTag) {
-	text, ok := scalar(node)
+func (d decoder) single(key string, node *yaml.Node, v reflect.Value, tag reflect.StructTag) {
 	if node == nil {
 		d.add(key, "has no value; give one, in quotes if it starts with a sign such as #, or remove the line")
 		return
-	} else if !ok {
+	}
+	text, ok := scalar(node)
+	if !ok {
 		d.add(key, `expected a single value; quote one that holds ": " or brackets, and write env:NAME without a space`)
 		return
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/pcgateway/pcgateway/internal/textfile"
 )
 
@@ -29,7 +31,7 @@ type Overrides struct {
 	// all of Protocols, with the key in MODEL_API_KEY.
 	Upstream  string
 	Protocols []string
-	// Unchecked is the opaque content that may pass to Upstream.
+	// Unchecked is the opaque content that may pass to Upstream, or to echo.
 	Unchecked []string
 }
 
@@ -45,6 +47,7 @@ type origin struct {
 // Load reads the file at path over the defaults, resolves its references and
 // validates all but the names of protocols. An empty path is no file.
 func Load(path string, overrides Overrides) (*Config, error) {
+	overrides.Unchecked = strings.Fields(strings.ToLower(strings.Join(overrides.Unchecked, " ")))
 	cfg := Default()
 	cfg.origin = origin{overrides: overrides, lines: map[string]int{}}
 	if path != "" {
@@ -73,7 +76,7 @@ func (c *Config) read(path string) error {
 	if c.origin.file, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	d := decoder{newDocument(c.newReport()), &resolver{dir: filepath.Dir(c.origin.file)}}
+	d := decoder{&document{c.newReport(), map[*yaml.Node][]entry{}}, resolver{dir: filepath.Dir(c.origin.file)}}
 	if root := d.parse(text); len(d.problems) == 0 {
 		d.section("", root, reflect.ValueOf(c).Elem())
 	}
@@ -86,7 +89,7 @@ func (c *Config) read(path string) error {
 }
 
 // anchorDatabase makes the path of a SQLite database relative to the file too.
-func (c *Config) anchorDatabase(r *resolver) {
+func (c *Config) anchorDatabase(r resolver) {
 	if location := c.Database.URL.Reveal(); c.Database.Kind == "sqlite" && location != "" && !strings.Contains(location, ":") {
 		c.Database.URL.value = new(r.path(location))
 	}
@@ -106,21 +109,20 @@ func (c *Config) override(o Overrides) error {
 		}
 		c.HTTP.Host, c.HTTP.Port = host, int(port)
 	}
+	var r report
+	walk("--allow-unchecked", reflect.ValueOf(o.Unchecked), keysOf(reflect.TypeFor[Profile]())["unchecked"].Tag, r.checkValue)
 	switch {
-	case o.Upstream == "" && len(o.Unchecked) > 0:
-		return errors.New("--allow-unchecked goes with --upstream; in a file, set unchecked on the profile")
+	case r.problems != nil:
+		return r.err()
+	case len(c.Gateway.Profiles) > 0 && (o.Upstream != "" || len(o.Unchecked) > 0):
+		return errors.New("--upstream and --allow-unchecked are for a server without upstream_profiles; set base_url and unchecked on a profile instead")
 	case o.Upstream == "":
 		return nil
-	case len(c.Gateway.Profiles) > 0:
-		return errors.New("--upstream is for a server without upstream_profiles; add this provider to them instead")
 	}
 	if err := checkBaseURL(o.Upstream); err != nil {
 		return fmt.Errorf("--upstream: %w", err)
 	}
-	profile := Profile{Protocols: o.Protocols, BaseURL: o.Upstream}
-	for _, kind := range o.Unchecked {
-		profile.Unchecked = append(profile.Unchecked, strings.ToLower(strings.TrimSpace(kind)))
-	}
+	profile := Profile{Protocols: o.Protocols, BaseURL: o.Upstream, Unchecked: o.Unchecked}
 	if key := strings.TrimSpace(os.Getenv("MODEL_API_KEY")); key != "" {
 		profile.Credential = NewSecret(key)
 	}

@@ -45,6 +45,8 @@ func mustLoad(t *testing.T, dir, text string) *Config {
 	return cfg
 }
 
+func changed(a, b *Config) []string { return Revert(Clone(a), b, func(string) bool { return true }) }
+
 func TestLoad(t *testing.T) {
 	dir := t.TempDir()
 	key := write(t, dir, "key", "\xef\xbb\xbffrom-a-file\r\n")
@@ -57,7 +59,7 @@ auth:
   principals:
     - {id: ci, token_ref: env:CI_TOKEN, roles: Gateway.User, scopes: ["*"]}
 privacy:
-  forbidden_values: [007, 1.10, "Project: Nightjar", file:key]
+  forbidden_values: [007, 1.10, "Project: Nightjar", file:key, a:b]
   forbidden_values_files: [values.txt]
   detectors:
   rules: {pii: off}
@@ -81,7 +83,7 @@ gateway:
 	want.HTTP.Port = 9000
 	want.Database.URL = NewSecret(filepath.Join(dir, "state", "pc.db"))
 	want.Auth.Principals = []Principal{{ID: "ci", Token: NewSecret("from-the-environment"), Roles: []string{"gateway.user"}, Scopes: []string{"*"}}}
-	want.Privacy.ForbiddenValues = []Secret{NewSecret("007"), NewSecret("1.10"), NewSecret("Project: Nightjar"), fromFile}
+	want.Privacy.ForbiddenValues = []Secret{NewSecret("007"), NewSecret("1.10"), NewSecret("Project: Nightjar"), fromFile, NewSecret("a:b")}
 	want.Privacy.ForbiddenValuesFiles = []Path{Path(values)}
 	want.Privacy.Rules["pii"] = "off"
 	want.Gateway.MountPath = "/llm"
@@ -91,7 +93,7 @@ gateway:
 		"a":     {Protocols: protocols[:1], BaseURL: "https://a.example/v1", Credential: fromFile},
 		"gpt-*": {Protocols: protocols, BaseURL: "https://a.example/v1", Credential: fromFile, Query: map[string]string{"api-version": "2024-10-21"}},
 	}
-	if keys := Changed(want, got); keys != nil {
+	if keys := changed(want, got); keys != nil {
 		t.Errorf("%v differ:\n got %+v\nwant %+v", keys, got, want)
 	}
 	if diff := cmp.Diff([]string{filepath.Join(dir, "gw.yaml"), key, values}, Files(got)); diff != "" {
@@ -100,8 +102,8 @@ gateway:
 }
 
 func TestAnEmptyFileGivesTheDefaults(t *testing.T) {
-	for _, text := range []string{"", "# nothing\n", "---\n", "gateway:\n", "%YAML 1.2\n---\nlog:\n...\n"} {
-		if keys := Changed(Default(), mustLoad(t, t.TempDir(), text)); !slices.Equal(keys, []string{"data_dir"}) {
+	for _, text := range []string{"", "# nothing\n", "---\n", "gateway:\n", "%YAML 1.1\n---\nlog:\n...\n"} {
+		if keys := changed(Default(), mustLoad(t, t.TempDir(), text)); !slices.Equal(keys, []string{"data_dir"}) {
 			t.Errorf("%q changed %v", text, keys)
 		}
 	}
@@ -114,46 +116,47 @@ func TestProblemsNameTheLineAndTheFixButNoValue(t *testing.T) {
 	const profile = "gateway:\n upstream_profiles:\n  m:\n   protocol: openai-chat\n   base_url: https://a.example\n"
 	const principal = "auth:\n principals:\n  - {id: a, token_ref: env:A_TOKEN}\n"
 	for text, want := range map[string]string{
-		"http:\n prot: 1":                         `:2: http: unknown key "prot"; did you mean "port"?`,
-		"gateway:\n mountPath: /x":                `:2: gateway: unknown key "mountPath"; did you mean "mount_path"?`,
-		"gateway:\n heartbeat_seconds: 1":         ":2: gateway: unknown key \"heartbeat_seconds\"; move it to gateway.limits.heartbeat_seconds",
-		"SECRET: 1":                               ":1: unknown key; the keys here are auth, ",
-		"http:\n port: SECRET":                    ":2: http.port: expected a whole number",
-		"http:\n port: 70000":                     ":2: http.port: must be at most 65535",
-		"http:\n port:\nlog:":                     ":2: http.port: has no value",
-		"http:\n host: a:80":                      ":2: http.host: must be a bare host",
-		"http:\n port: 1\n port: 2":               `:3: http: duplicate key "port", first set on line 2`,
-		"http:\n shutdown_grace_seconds: 5s":      ":2: http.shutdown_grace_seconds: expected a number of seconds",
-		"http:\n shutdown_grace_seconds: NaN":     ":2: http.shutdown_grace_seconds: must be at least 0",
-		"http:\n tls: {cert_file: gw.yaml}":       ":2: http.tls: needs both",
-		"http:\n port:\u00a01":                    ":2: this line holds a no-break",
-		"http: SECRET":                            ":1: http: expected keys with values",
-		"http:\n\tport: 1":                        ":2: not valid YAML",
-		"keys_ref: \"SECRET":                      ":1: not valid YAML",
-		"keys_ref: *SECRET":                       ":1: * refers to no earlier &anchor",
-		"keys_ref: !SECRET x":                     ":1: YAML tags are not supported",
-		"log: &a {<<: *a}":                        ":1: * refers to no earlier &anchor",
-		"log:\n---\nhttp:":                        ":3: a second YAML document",
-		"log: " + strings.Repeat("[", 99):         ":1: brackets are nested more than 32 deep",
-		"keys_ref: SECRET":                        ":1: keys_ref: expected a reference",
-		"keys_ref: env:SECRET":                    ":1: keys_ref: the environment variable is unset",
-		"keys_ref: env:NOT_SET_1":                 `:1: keys_ref: the environment variable "NOT_SET_1" is unset`,
-		"keys_ref: file:absent":                   "absent: no such file",
-		"database: {kind: mysql}":                 ":1: database.url_ref: is missing",
-		"database: {url: 'mysql://u:SECRET@h'}":   ":1: database.kind: is sqlite",
-		"database: {url: a, url_ref: env:HOME}":   ":1: database: url and url_ref are both set",
-		"privacy:\n on_match: msk":                `:2: privacy.on_match: must be one of block, mask; did you mean "mask"?`,
-		"privacy:\n forbidden_values: a, b":       ":2: privacy.forbidden_values: expected a list",
-		"privacy:\n forbidden_values: ['${A}']":   ":2: privacy.forbidden_values[0]: ${NAME} is not expanded",
-		"privacy:\n forbidden_values: [a, '']":    ":2: privacy.forbidden_values[1]: is empty",
-		"privacy:\n forbidden_values:\n - env: A": ":3: privacy.forbidden_values[0]: expected a single value",
-		"privacy:\n rule_files: [.]":              "is a directory",
-		"gateway:\n enabled: maybe":               ":2: gateway.enabled: expected true or false",
-		"gateway:\n mount_path: /v1/models":       ":2: gateway.mount_path: collides",
-		"gateway:\n mount_path: /":                ":2: gateway.mount_path: collides",
-		"gateway:\n mount_path: /a/../v1":         ":2: gateway.mount_path: must be a plain path",
-		"gateway:\n limits: {max_inflight: 0}":    ":2: gateway.limits.max_inflight: must be at least 1",
-		"gateway:\n agents:\n - name: a":          ":3: gateway.agents[0].session_headers: is missing",
+		"http:\n prot: 1":                                 `:2: http: unknown key "prot"; did you mean "port"?`,
+		"gateway:\n mountPath: /x":                        `:2: gateway: unknown key "mountPath"; did you mean "mount_path"?`,
+		"gateway:\n heartbeat_seconds: 1":                 ":2: gateway: unknown key \"heartbeat_seconds\"; move it to gateway.limits.heartbeat_seconds",
+		"SECRET: 1":                                       ":1: unknown key; the keys here are auth, ",
+		"http:\n port: SECRET":                            ":2: http.port: expected a whole number",
+		"http:\n port: 70000":                             ":2: http.port: must be at most 65535",
+		"http:\n port:\nlog:":                             ":2: http.port: has no value",
+		"http:\n host: a:80":                              ":2: http.host: must be a bare host",
+		"http:\n port: 1\n port: 2":                       `:3: http: duplicate key "port", first set on line 2`,
+		"http:\n shutdown_grace_seconds: 5s":              ":2: http.shutdown_grace_seconds: expected a number of seconds",
+		"http:\n shutdown_grace_seconds: NaN":             ":2: http.shutdown_grace_seconds: must be at least 0",
+		"http:\n tls: {cert_file: gw.yaml}":               ":2: http.tls: needs both",
+		"http:\n port:\u00a01":                            ":2: this line holds a no-break",
+		"http: SECRET":                                    ":1: http: expected keys with values",
+		"http:\n\tport: 1":                                ":2: not valid YAML",
+		"keys_ref: \"SECRET":                              ":1: not valid YAML",
+		"keys_ref: *SECRET":                               ":1: not valid YAML (unknown anchor)",
+		"keys_ref: !SECRET x":                             ":1: YAML tags are not supported",
+		"log: &a {<<: *a, x: 1}":                          `:1: log: unknown key "x"`,
+		"log:\nhttp:\n  port: 1\n  tls:\n host: a\nauth:": ":5: not valid YAML",
+		"log:\n---\nhttp:":                                ":3: a second YAML document",
+		"log: " + strings.Repeat("[", 99_999):             ":1: not valid YAML (exceeded max depth",
+		"keys_ref: SECRET":                                ":1: keys_ref: expected a reference",
+		"keys_ref: env:SECRET":                            ":1: keys_ref: the environment variable is unset",
+		"keys_ref: env:NOT_SET_1":                         `:1: keys_ref: the environment variable "NOT_SET_1" is unset`,
+		"keys_ref: file:absent":                           "absent: no such file",
+		"database: {kind: mysql}":                         ":1: database.url_ref: is missing",
+		"database: {url: 'mysql://u:SECRET@h'}":           ":1: database.kind: is sqlite",
+		"database: {url: a, url_ref: env:HOME}":           ":1: database: url and url_ref are both set",
+		"privacy:\n on_match: msk":                        `:2: privacy.on_match: must be one of block, mask; did you mean "mask"?`,
+		"privacy:\n forbidden_values: a, b":               ":2: privacy.forbidden_values: expected a list",
+		"privacy:\n forbidden_values: ['${A}']":           ":2: privacy.forbidden_values[0]: ${NAME} is not expanded",
+		"privacy:\n forbidden_values: [a, '']":            ":2: privacy.forbidden_values[1]: is empty",
+		"privacy:\n forbidden_values:\n - env: A":         ":3: privacy.forbidden_values[0]: expected a single value",
+		"privacy:\n rule_files: [.]":                      "is a directory",
+		"gateway:\n enabled: maybe":                       ":2: gateway.enabled: expected true or false",
+		"gateway:\n mount_path: /v1/models":               ":2: gateway.mount_path: collides",
+		"gateway:\n mount_path: /":                        ":2: gateway.mount_path: collides",
+		"gateway:\n mount_path: /a/../v1":                 ":2: gateway.mount_path: must be a plain path",
+		"gateway:\n limits: {max_inflight: 0}":            ":2: gateway.limits.max_inflight: must be at least 1",
+		"gateway:\n agents:\n - name: a":                  ":3: gateway.agents[0].session_headers: is missing",
 
 		"gateway:\n upstream_profiles:\n  gpt-4.1:":                           ":3: gateway.upstream_profiles.gpt-4.1.base_url: needs a URL",
 		strings.Replace(profile, "openai-chat", "openai_chat", 1):             `:4: gateway.upstream_profiles.m.protocol[0]: must be one of openai-chat, openai-responses; did you mean "openai-chat"?`,
@@ -192,7 +195,7 @@ func TestFlags(t *testing.T) {
 	for want, overrides := range map[string]Overrides{
 		"--listen takes":          {Listen: "8000"},
 		"--upstream: needs a URL": {Upstream: "localhost:1"},
-		"goes with --upstream":    {Unchecked: []string{"media"}},
+		`did you mean "media"`:    {Unchecked: []string{"medai"}},
 	} {
 		if _, err := Load("", overrides); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -244,7 +247,7 @@ gateway:
 		if cfg, err = Reload(cfg); err != nil {
 			t.Fatal(err)
 		}
-		if keys := Changed(want, cfg); keys != nil {
+		if keys := changed(want, cfg); keys != nil {
 			t.Errorf("%s: %v differ", version, keys)
 		}
 	}

@@ -16,7 +16,7 @@ type resolver struct {
 	dir string
 }
 
-func (r *resolver) path(text string) string {
+func (r resolver) path(text string) string {
 	if rest, ok := strings.CutPrefix(text, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
@@ -30,7 +30,7 @@ func (r *resolver) path(text string) string {
 
 // secret resolves env:NAME and file:PATH, and takes other text as it stands
 // unless a reference is required.
-func (r *resolver) secret(text string, required bool) (Secret, error) {
+func (r resolver) secret(text string, required bool) (Secret, error) {
 	scheme, name, isReference := strings.Cut(text, ":")
 	name = strings.TrimSpace(name)
 	switch {

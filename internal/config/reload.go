@@ -85,20 +85,20 @@ func same(a, b reflect.Value) bool {
 	return reflect.DeepEqual(a.Interface(), b.Interface())
 }
 
-// Changed returns the keys of the settings that differ, a list or a map
-// counting as one setting.
-func Changed(a, b *Config) []string { return changed("", reflect.ValueOf(*a), reflect.ValueOf(*b)) }
+// Revert gives the fixed settings of next the values that they have in running,
+// and returns the keys of those that differed. A list or a map is one setting.
+func Revert(next, running *Config, fixed func(key string) bool) []string {
+	return revert("", reflect.ValueOf(next).Elem(), reflect.ValueOf(*running), fixed)
+}
 
-func changed(key string, a, b reflect.Value) []string {
-	if !isSection(a.Type()) {
-		if same(a, b) {
-			return nil
+func revert(key string, next, running reflect.Value, fixed func(string) bool) (keys []string) {
+	if isSection(next.Type()) {
+		for _, f := range settings(next.Type()) {
+			keys = append(keys, revert(child(key, f.Tag.Get("yaml")), next.FieldByIndex(f.Index), running.FieldByIndex(f.Index), fixed)...)
 		}
-		return []string{key}
-	}
-	var keys []string
-	for _, f := range settings(a.Type()) {
-		keys = append(keys, changed(child(key, f.Tag.Get("yaml")), a.FieldByIndex(f.Index), b.FieldByIndex(f.Index))...)
+	} else if fixed(key) && !same(next, running) {
+		next.Set(running)
+		keys = []string{key}
 	}
 	return keys
 }
