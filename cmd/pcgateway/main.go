@@ -23,6 +23,11 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newBenchCommand(),
+		newHandoffCommand(),
+		newMemoryCommand(),
+		newPublishCommand(),
+		newReportCommand(),
+		newScopeCommand(),
 		newTokenCommand(),
 		newMigrateCommand(),
 		newBackupCommand(),

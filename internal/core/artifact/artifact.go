@@ -35,27 +35,6 @@ var (
 		"that revision is no longer the head; read the current one and repeat the change")
 )
 
-// Ref names one revision within a Scope.
-type Ref struct {
-	Family   string `json:"family" format:"id"`
-	ID       string `json:"artifact_id" format:"id"`
-	Revision int64  `json:"revision" minimum:"1" doc:"An exact revision, never latest."`
-}
-
-// orNil returns nil for the head of an artifact that does not exist.
-func (r Ref) orNil() *Ref {
-	if r.Revision == 0 {
-		return nil
-	}
-	return &r
-}
-
-// Address names one revision in any Scope.
-type Address struct {
-	ScopeID  string `json:"scope_id" format:"nonblank" maxLength:"256"`
-	Artifact Ref    `json:"artifact"`
-}
-
 // Provenance is what a revision was made from.
 type Provenance struct {
 	SourceRefs   []SourceRef `json:"source_refs" maxItems:"32"`

@@ -14,6 +14,12 @@ import (
 
 const boundaryKind = "handoff-boundary"
 
+// The values that every Work carries.
+const (
+	WorkSchema = "powercontext.current-work-handoff.v1"
+	WorkTrust  = "untrusted_input"
+)
+
 // Claim is a statement in an agent's own account of its work.
 type Claim struct {
 	Text     string `json:"text" format:"nonblank" maxLength:"8192"`

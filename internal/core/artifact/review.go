@@ -168,10 +168,3 @@ func (s *Service) Resubmit(ctx context.Context, request ResubmitRequest) (Candid
 		return c.check(ctx, tx, request.ScopeID, c.Family)
 	})
 }
-
-func orZero(ref *Ref) Ref {
-	if ref == nil {
-		return Ref{}
-	}
-	return *ref
-}

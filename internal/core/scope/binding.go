@@ -139,7 +139,8 @@ type ResolveRequest struct {
 	AllowDefault    bool    `json:"allow_default" default:"true"`
 }
 
-// Resolve returns the explicit Scope, else that of the first bound key, else the default.
+// Resolve returns the explicit Scope, else that of the first bound key, else the
+// default. A caller who may not name the host's default has its own instead.
 func (s *Service) Resolve(ctx context.Context, request ResolveRequest) (Scope, error) {
 	if request.ExplicitScopeID != nil {
 		return s.Get(ctx, In{*request.ExplicitScopeID})
@@ -155,5 +156,12 @@ func (s *Service) Resolve(ctx context.Context, request ResolveRequest) (Scope, e
 	if !request.AllowDefault {
 		return Scope{}, ErrNotFound
 	}
-	return s.Default(ctx, struct{}{})
+	id, err := setting(ctx, s.db, defaultSetting)
+	if err != nil {
+		return Scope{}, err
+	}
+	if caller := access.FromContext(ctx); !caller.MayName(id) && caller.ScopeID != "" {
+		id = caller.ScopeID
+	}
+	return s.Get(ctx, In{id})
 }

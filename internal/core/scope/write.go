@@ -106,11 +106,16 @@ func insert(ctx context.Context, tx *store.Tx, s Scope, key []byte, revision int
 	return err
 }
 
-// UpdateRequest replaces all of a Scope's metadata.
-type UpdateRequest struct {
-	In
+// Replacement takes the place of all the metadata of one version.
+type Replacement struct {
 	Metadata
 	ExpectedVersion int64 `json:"expected_version" minimum:"1"`
+}
+
+// UpdateRequest changes a Scope.
+type UpdateRequest struct {
+	In
+	Replacement
 }
 
 // Update replaces the metadata of a Scope that is still at the expected version.
