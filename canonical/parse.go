@@ -53,6 +53,9 @@ func (d *Document) Parse(src []byte) error {
 	if len(src) > math.MaxInt32 {
 		return &SyntaxError{Offset: math.MaxInt32, Reason: "text too long"}
 	}
+	if bytes.HasPrefix(src, []byte("\ufeff")) {
+		return &SyntaxError{Reason: "a byte order mark, which JSON does not allow,"}
+	}
 	if end := d.value(d.skipSpace(0), 0); end != failed && d.skipSpace(end) != len(src) {
 		d.fail(end, "text after the JSON value")
 	}

@@ -1,60 +1,73 @@
 package canonical
 
-import "strconv"
+import (
+	"bytes"
+	"sort"
+	"strconv"
+)
 
-// At returns the innermost value, or object key, that covers offset.
-func (d *Document) At(offset int) (v Value, isKey bool) {
-	return d.descend(offset, func(Value, int) {})
+// StringAt returns the string value whose text covers span. It returns the
+// absent Value if span is in a key, a number or more than one token.
+func (d *Document) StringAt(span Span) Value {
+	i := d.lastStartingBefore(span.Start)
+	if i < 0 {
+		return Value{}
+	}
+	n := d.nodes[i]
+	if n.kind != String || span.End >= int(n.end) || d.peek(d.skipSpace(int(n.end))) == ':' {
+		return Value{}
+	}
+	return Value{d, int32(i)}
 }
 
-// Path describes the place at offset, such as messages[2].content. A key is
-// printed only if known accepts it, and as * otherwise: keys are user text.
+// TokenAt returns the span of the key, string, number or literal that covers
+// offset or ends there, and otherwise the empty span at offset.
+func (d *Document) TokenAt(offset int) Span {
+	if i := d.lastStartingBefore(offset); i >= 0 && d.nodes[i].kind < Array && offset <= int(d.nodes[i].end) {
+		return Value{d, int32(i)}.Span()
+	}
+	return Span{offset, offset}
+}
+
+func (d *Document) lastStartingBefore(offset int) int {
+	return sort.Search(len(d.nodes), func(i int) bool { return int(d.nodes[i].start) >= offset }) - 1
+}
+
+// Path describes the place at offset, such as messages[2].content, or $ for
+// the root. A key is printed only if known accepts it, and as * otherwise:
+// keys are user text.
 func (d *Document) Path(offset int, known func(key string) bool) string {
 	var path []byte
-	d.descend(offset, func(key Value, index int) {
-		if !key.Exists() {
+	for v := d.Root(); ; {
+		key, index, child := v.childAt(offset)
+		switch {
+		case !child.Exists() && len(path) == 0:
+			return "$"
+		case !child.Exists():
+			return string(bytes.TrimPrefix(path, []byte(".")))
+		case !key.Exists():
 			path = append(strconv.AppendInt(append(path, '['), int64(index), 10), ']')
-			return
+		case known(string(key.Text())):
+			path = append(append(path, '.'), key.Text()...)
+		default:
+			path = append(path, ".*"...)
 		}
-		if len(path) > 0 {
-			path = append(path, '.')
-		}
-		if name := string(key.Text()); known(name) {
-			path = append(path, name...)
-		} else {
-			path = append(path, '*')
-		}
-	})
-	if len(path) == 0 {
-		return "$"
+		v = child
 	}
-	return string(path)
 }
 
-// descend walks from the root to offset, reporting each key or index it takes.
-func (d *Document) descend(offset int, step func(key Value, index int)) (v Value, isKey bool) {
-	place := Span{offset, offset + 1}
-walk:
-	for v = d.Root(); ; {
-		for key, member := range v.Members() {
-			if inKey := key.Span().Contains(place); inKey || member.Span().Contains(place) {
-				step(key, 0)
-				if inKey {
-					return key, true
-				}
-				v = member
-				continue walk
-			}
+// childAt returns the member or element of v that covers offset.
+func (v Value) childAt(offset int) (key Value, index int, child Value) {
+	for key, member := range v.Members() {
+		if key.Span().Start <= offset && offset < member.Span().End {
+			return key, 0, member
 		}
-		index := 0
-		for element := range v.Elements() {
-			if element.Span().Contains(place) {
-				step(Value{}, index)
-				v = element
-				continue walk
-			}
-			index++
-		}
-		return v, false
 	}
+	for element := range v.Elements() {
+		if element.Span().Contains(Span{offset, offset + 1}) {
+			return Value{}, index, element
+		}
+		index++
+	}
+	return Value{}, 0, Value{}
 }

@@ -58,6 +58,9 @@ func (s *Splice) Set(object Value, key string, value ...string) {
 // Empty reports whether there is no edit.
 func (s *Splice) Empty() bool { return len(s.edits) == 0 }
 
+// Added returns the most bytes by which the edits lengthen a text.
+func (s *Splice) Added() int { return len(s.texts) }
+
 // Append appends src, edited, to dst.
 func (s *Splice) Append(dst, src []byte) []byte {
 	slices.SortStableFunc(s.edits, func(a, b edit) int {
@@ -74,4 +77,10 @@ func (s *Splice) Append(dst, src []byte) []byte {
 }
 
 // Reset drops the edits and keeps their memory.
-func (s *Splice) Reset() { s.edits, s.texts = s.edits[:0], s.texts[:0] }
+func (s *Splice) Reset() {
+	const keptBytes = 1 << 19
+	if cap(s.texts) > keptBytes {
+		*s = Splice{}
+	}
+	s.edits, s.texts = s.edits[:0], s.texts[:0]
+}

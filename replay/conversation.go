@@ -91,11 +91,11 @@ func (c Conversation) InFlight() bool { return c.State == Sending || c.State == 
 // At returns c as it reads at now, whether or not any cleanup has run: an
 // attempt past its deadline is Unknown, and an expired conversation is Closed.
 func (c Conversation) At(now time.Time) Conversation {
-	if c.InFlight() && now.After(c.Deadline) {
-		c.State = Unknown
+	if now.After(c.Deadline) {
+		c = c.Abandon()
 	}
 	if c.Exists() && !c.InFlight() && now.After(c.Expires) {
-		c.State, c.Blocks, c.Bytes = Closed, 0, 0
+		c = c.Close(c.Expires)
 	}
 	return c
 }
@@ -103,6 +103,9 @@ func (c Conversation) At(now time.Time) Conversation {
 // Abandon returns c after its attempt was cut off, by a timeout, a lost
 // connection or a restart. Time never proves that a call did not happen.
 func (c Conversation) Abandon() Conversation {
+	if c.State == Sending {
+		c.Replies = nil // those of an earlier attempt prove nothing about this one
+	}
 	if c.InFlight() {
 		c.State = Unknown
 	}
@@ -112,6 +115,7 @@ func (c Conversation) Abandon() Conversation {
 // Close returns c closed, to be remembered until the given time. The caller
 // drops its blocks in the same step.
 func (c Conversation) Close(until time.Time) Conversation {
-	c.State, c.Blocks, c.Bytes, c.Expires = Closed, 0, 0, until
+	c.State, c.Expires = Closed, until
+	c.Blocks, c.Bytes, c.Lost = 0, 0, c.Lost+c.Blocks
 	return c
 }

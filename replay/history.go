@@ -1,0 +1,57 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+// History is the anchors of a request's messages, in order.
+type History []canonical.Anchor
+
+// End returns the point after the last message.
+func (h History) End() Point {
+	if len(h) == 0 {
+		return Point{}
+	}
+	return Point{len(h), h[len(h)-1]}
+}
+
+// Passes reports whether h starts with the history that ends at p.
+func (h History) Passes(p Point) bool { return p.Count <= len(h) && h[:p.Count].End() == p }
+
+// Placed is a block with the index of its message in a History.
+type Placed struct {
+	Block
+	Index int
+}
+
+// Place returns the blocks whose messages are in h, in the order of h, and the
+// anchors of the others.
+func (h History) Place(blocks []Block) (placed []Placed, strays []canonical.Anchor) {
+	if len(blocks) == 0 {
+		return nil, nil
+	}
+	unplaced := make(map[canonical.Anchor]int, len(blocks))
+	for i := range blocks {
+		unplaced[blocks[i].Anchor] = i
+	}
+	placed = make([]Placed, 0, len(blocks)+1)
+	for index, anchor := range h {
+		if i, ok := unplaced[anchor]; ok {
+			placed = append(placed, Placed{blocks[i], index})
+			delete(unplaced, anchor)
+		}
+	}
+	for anchor := range unplaced {
+		strays = append(strays, anchor)
+	}
+	return placed, strays
+}
+
+func (h History) firstPassed(points []Point) (Point, bool) {
+	if i := slices.IndexFunc(points, h.Passes); i >= 0 {
+		return points[i], true
+	}
+	return Point{}, false
+}

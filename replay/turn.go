@@ -1,0 +1,137 @@
+package replay
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+// Turn is one admitted request's way through the states. It does no I/O: each
+// step returns a Change, and the caller commits it and reports Committed
+// before acting on it.
+type Turn struct {
+	// Blocks are those to replay, empty ones included, in the history's order.
+	Blocks []Placed
+	// Lost counts the blocks with content that this turn could not carry over.
+	Lost int
+
+	row     Conversation
+	arrival Arrival
+	rules   Rules
+	settled Point
+	// drop goes with the first change.
+	drop []canonical.Anchor
+}
+
+// Conversation returns the row as of the last committed step.
+func (t *Turn) Conversation() Conversation { return t.row }
+
+// Settled returns how many messages earlier turns have vouched for.
+func (t *Turn) Settled() int { return t.settled.Count }
+
+// Committed records that change is durable.
+func (t *Turn) Committed(change Change) {
+	t.row, t.drop = change.To, nil
+	if change.Put == nil {
+		return
+	}
+	index := slices.Index(t.arrival.History, change.Put.Anchor)
+	at, _ := slices.BinarySearchFunc(t.Blocks, index, func(b Placed, index int) int { return b.Index - index })
+	t.Blocks = slices.Insert(t.Blocks, at, Placed{*change.Put, index})
+}
+
+// Withdraw opens a new epoch without the blocks that are no longer eligible.
+func (t *Turn) Withdraw(anchors []canonical.Anchor) {
+	t.Blocks = slices.DeleteFunc(t.Blocks, func(b Placed) bool { return slices.Contains(anchors, b.Anchor) })
+	t.drop = append(t.drop, anchors...)
+	t.Lost += len(anchors)
+	t.row.Lost += len(anchors)
+	if t.row.Request.Count > 0 {
+		t.openEpoch()
+	}
+}
+
+// Prepare stores the block of a new user message.
+func (t *Turn) Prepare(block Block, now time.Time) Change {
+	change := t.step(t.row, Prepared, now)
+	change.Put = &block
+	change.To.count(block)
+	return change
+}
+
+// Send marks the attempt that node is about to make.
+func (t *Turn) Send(node string, deadline, now time.Time) Change {
+	c := t.row
+	if end := t.arrival.History.End(); end != c.Request {
+		c.Request, c.Replies = end, nil
+	}
+	c.Settled, c.Refusal, c.Node, c.Deadline = t.settled, "", node, deadline
+	return t.step(c, Sending, now)
+}
+
+// Authorize records the checked reply by where each of its choices ends. Its
+// delivery cannot outlast deadline.
+func (t *Turn) Authorize(replies []Point, deadline, now time.Time) Change {
+	c := t.row
+	c.Replies, c.Deadline = replies, deadline
+	return t.step(c, ReleaseAuthorized, now)
+}
+
+// Finish ends the turn with a known outcome: nothing was sent, the provider
+// gave a complete error, or the reply was delivered.
+func (t *Turn) Finish(now time.Time) Change { return t.step(t.row, Ready, now) }
+
+// Withhold ends the turn with a reply that was paid for and refused under code.
+func (t *Turn) Withhold(code string, now time.Time) Change {
+	c := t.row
+	c.Refusal = code
+	return t.step(c, Ready, now)
+}
+
+// Abandon ends the turn without knowing its outcome.
+func (t *Turn) Abandon(now time.Time) Change { return t.step(t.row.Abandon(), Unknown, now) }
+
+// Close ends the conversation and drops its blocks.
+func (t *Turn) Close(now time.Time) Change {
+	t.dropAll()
+	change := t.step(t.row, Closed, now)
+	change.To = change.To.Close(now.Add(t.rules.MaxAge))
+	return change
+}
+
+func (t *Turn) step(c Conversation, state State, now time.Time) Change {
+	c.Stamp, c.State, c.Updated = c.Stamp.Next(), state, now
+	c.Pin, c.Session = t.arrival.Pin, t.arrival.Session
+	c.Blocks, c.Bytes = 0, 0
+	for i := range t.Blocks {
+		c.count(t.Blocks[i].Block)
+	}
+	if c.Session {
+		c.Expires = now.Add(t.rules.MaxAge)
+	} else {
+		c.Expires = now.Add(min(t.rules.IdleTTL, c.Created.Add(t.rules.MaxAge).Sub(now)))
+	}
+	return Change{From: t.row.Stamp, To: c, Drop: t.drop}
+}
+
+func (t *Turn) openEpoch() {
+	c := &t.row
+	c.Epoch++
+	c.State, c.Refusal = Ready, ""
+	c.Settled, c.Request, c.Replies, t.settled = Point{}, Point{}, nil, Point{}
+}
+
+func (t *Turn) dropAll() {
+	for _, b := range t.Blocks {
+		t.drop = append(t.drop, b.Anchor)
+	}
+	t.Blocks = nil
+}
+
+func (c *Conversation) count(block Block) {
+	if block.Content != "" {
+		c.Blocks++
+		c.Bytes += len(block.Content)
+	}
+}

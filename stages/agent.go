@@ -1,0 +1,81 @@
+package stages
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// Agent is what the gateway knows of one client that names its conversations
+// by a header of its own.
+type Agent struct {
+	Name string
+	// SessionHeaders recognise the agent. The first one present names the
+	// conversation, together with SubagentHeader.
+	SessionHeaders []string
+	SubagentHeader string
+
+	// A request is auxiliary if AuxiliaryHeader holds one of AuxiliaryContains,
+	// if it has no tools and AuxiliaryWithoutTools is set, or if its last text
+	// starts with one of AuxiliaryPrompts.
+	AuxiliaryHeader       string
+	AuxiliaryContains     []string
+	AuxiliaryWithoutTools bool
+	AuxiliaryPrompts      []string
+
+	// SyntheticPrefixes start the user texts that the agent wrote itself.
+	SyntheticPrefixes []string
+
+	// RefusalStatus is the status that the agent shows once and does not retry.
+	RefusalStatus int
+	// RetryWords are those that make it retry a refusal which contains them.
+	RetryWords []string
+	// OverflowStatus is the status on which it compacts its history. 200 means
+	// that it must be told by an event in the stream.
+	OverflowStatus int
+}
+
+// recognise returns the agent that sent headers, and its conversation.
+func recognise(agents []Agent, headers []pipeline.Header) (*Agent, string) {
+	for i := range agents {
+		agent := &agents[i]
+		for _, name := range agent.SessionHeaders {
+			session := header(headers, name)
+			if len(session) == 0 {
+				continue
+			}
+			if subagent := header(headers, agent.SubagentHeader); len(subagent) > 0 {
+				return agent, string(session) + ":" + string(subagent)
+			}
+			return agent, string(session)
+		}
+	}
+	return nil, ""
+}
+
+func (a *Agent) isAuxiliary(headers []pipeline.Header, request *pipeline.Request) bool {
+	if a == nil {
+		return false
+	}
+	marks := header(headers, a.AuxiliaryHeader)
+	if slices.ContainsFunc(a.AuxiliaryContains, func(mark string) bool { return bytes.Contains(marks, []byte(mark)) }) {
+		return true
+	}
+	if a.AuxiliaryWithoutTools && !request.HasTools {
+		return true
+	}
+	if len(a.AuxiliaryPrompts) == 0 || len(request.Texts) == 0 {
+		return false
+	}
+	last := request.Texts[len(request.Texts)-1]
+	answered := slices.ContainsFunc(request.Messages[last.Message:], func(m pipeline.Message) bool { return m.Role == pipeline.Assistant })
+	return !answered && startsWithAny(last.Value.Text(), a.AuxiliaryPrompts)
+}
+
+func (a *Agent) wrote(text []byte) bool { return a != nil && startsWithAny(text, a.SyntheticPrefixes) }
+
+func startsWithAny(text []byte, prefixes []string) bool {
+	text = bytes.TrimLeft(text, " \t\r\n")
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) })
+}

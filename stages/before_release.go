@@ -1,0 +1,131 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// releasable is a reply that the core has just allowed and whose anchor is
+// durable. Only BeforeRelease makes one.
+type releasable struct {
+	status  int
+	headers []pipeline.Header
+	body    []byte
+}
+
+// BeforeRelease has the core check the raw and the assembled reply. It then
+// makes the release durable, with the anchors by which the reply will return.
+func (c *call) BeforeRelease(ctx context.Context) (releasable, error) {
+	if err := c.screenStatus(); err != nil {
+		return releasable{}, err
+	}
+	if err := c.readReply(); err != nil {
+		return releasable{}, err
+	}
+	if err := c.checkReply(ctx); err != nil {
+		return releasable{}, err
+	}
+	if failure := c.reply.Failure; failure != nil {
+		return releasable{}, failure
+	}
+	if c.turn != nil && c.succeeded() {
+		if err := c.authorize(ctx); err != nil {
+			return releasable{}, err
+		}
+	}
+	return releasable{c.status, c.passedBack.list, c.body.bytes}, nil
+}
+
+// screenStatus refuses the replies that concern the deployment, not the client.
+func (c *call) screenStatus() error {
+	switch {
+	case c.status == http.StatusUnauthorized, c.status == http.StatusForbidden:
+		return pipeline.Refuse(pipeline.UpstreamAuth, fmt.Sprintf(
+			"The provider refused the gateway's own key (status %d). The operator must correct the profile's credential_ref.", c.status))
+	case !c.succeeded() && c.status < http.StatusBadRequest:
+		return pipeline.Refuse(pipeline.UpstreamError, fmt.Sprintf(
+			"The provider answered with a redirect (status %d), which is never followed. The operator must correct the profile's base_url.", c.status)).
+			Because("redirect")
+	case c.succeeded() && c.begun && !c.streamed:
+		return pipeline.Refuse(pipeline.UpstreamError, "The provider did not stream its reply as asked. Send the request without streaming.")
+	default:
+		return nil
+	}
+}
+
+// readReply has the adapter assemble the reply and vouch that it is whole.
+func (c *call) readReply() error {
+	r := &c.reply
+	r.Reset(c.body.bytes)
+	if !c.succeeded() || c.isCount() {
+		return nil
+	}
+	r.Stream, r.WantHistory = c.streamed, c.turn != nil
+	err := c.in.Protocol.ReadReply(r)
+	c.event.Usage = r.Usage
+	if r.Failure != nil {
+		c.event.Outcome = pipeline.Failed
+	}
+	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok {
+		if refusal.Reason == "response_incomplete" {
+			c.event.Outcome = pipeline.Unknown
+		}
+		return refusal.In(canonical.Value{})
+	}
+	if err != nil {
+		return errInternal
+	}
+	if c.route.Observe {
+		return nil
+	}
+	return c.admitOpaque(&r.Inspection, "reply", c.replyPath)
+}
+
+func (c *call) checkReply(ctx context.Context) error {
+	decision, err := c.check(ctx, corebridge.BeforeRelease, c.body.bytes, &c.reply.Inspection, c.passedBack.list)
+	switch {
+	case err != nil && c.relayed:
+		c.gateway.options.Logger.Error("a relayed reply could not be checked", "request_id", c.requestID(), "error", err)
+		return nil
+	case err != nil:
+		return err
+	case decision.Verdict == corebridge.Allow, c.route.Observe:
+		c.report(pipeline.BeforeRelease, decision.Findings)
+		return nil
+	}
+	if i := slices.IndexFunc(decision.Findings, isEnforced); i >= 0 {
+		return c.block(pipeline.BeforeRelease, decision.Findings[i])
+	}
+	return errWithdrawn
+}
+
+func (c *call) authorize(ctx context.Context) error {
+	var doc canonical.Document
+	replies := make([]replay.Point, len(c.reply.History))
+	for i, messages := range c.reply.History {
+		if doc.Parse(messages) != nil {
+			return errInternal
+		}
+		end := c.history.End()
+		for message := range doc.Root().Elements() {
+			if digest, counts := c.digest(message); counts {
+				end = replay.Point{Count: end.Count + 1, Anchor: c.chain.Next(end.Anchor, digest)}
+			}
+		}
+		replies[i] = end
+	}
+	now := c.now()
+	if err := c.commit(ctx, c.turn.Authorize(replies, now.Add(c.settings.Limits.ClientTimeout+settleWait), now)); err != nil {
+		c.event.Outcome = pipeline.Unknown
+		return err
+	}
+	return nil
+}

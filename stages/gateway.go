@@ -1,0 +1,153 @@
+// Package stages is the hot path: the eleven stages of pipeline.Run, one file
+// each, and the Gateway that takes a call through them. It knows no protocol by
+// name and no HTTP server. Most programs reach it through pcgateway.Run.
+package stages
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// Inbound is a model call whose body has not been read.
+type Inbound struct {
+	Protocol pipeline.Protocol
+	// Path is the protocol's Path or CountPath.
+	Path string
+	// Query is empty or beta=true.
+	Query   string
+	Headers []pipeline.Header
+	Body    io.Reader
+	// Length is that of Body, or negative if it is not known.
+	Length int
+}
+
+// Client is where the answer goes: through Respond, or through Begin, Write and
+// End. What it is given is borrowed for the call.
+type Client interface {
+	// Gone reports, without blocking, whether the client has hung up.
+	Gone() bool
+	// Respond writes a whole response.
+	Respond(status int, headers []pipeline.Header, body []byte) error
+	// Begin starts a 200 response of unknown length.
+	Begin(headers []pipeline.Header) error
+	Write(piece []byte) error
+	End() error
+}
+
+// Gateway serves model calls.
+type Gateway struct {
+	options  Options
+	settings atomic.Pointer[settings]
+	draining atomic.Bool
+
+	calls    sync.Pool
+	inflight gauge
+	buffered gauge
+	// principals and profiles hold a *gauge by name, which outlives a reload.
+	principals, profiles sync.Map
+	locks                locks
+}
+
+// settings are Settings with the profiles indexed.
+type settings struct {
+	Settings
+	exact map[string]*route
+	// prefixes has the longest first.
+	prefixes []*route
+}
+
+type route struct {
+	Profile
+	inflight *gauge
+}
+
+// New returns a gateway that is ready to serve.
+func New(options Options, initial Settings) *Gateway {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	g := &Gateway{options: options}
+	g.calls.New = func() any { return new(call) }
+	g.Configure(initial)
+	return g
+}
+
+// Configure replaces the settings for calls that begin from now on.
+func (g *Gateway) Configure(next Settings) {
+	s := &settings{Settings: next, exact: map[string]*route{}}
+	for _, profile := range next.Profiles {
+		r := &route{profile, gaugeOf(&g.profiles, profile.Alias)}
+		if strings.HasSuffix(r.Alias, "*") {
+			s.prefixes = append(s.prefixes, r)
+		} else {
+			s.exact[r.Alias] = r
+		}
+	}
+	slices.SortFunc(s.prefixes, func(a, b *route) int { return len(b.Alias) - len(a.Alias) })
+	g.settings.Store(s)
+}
+
+func (s *settings) route(model []byte) *route {
+	if r := s.exact[string(model)]; r != nil {
+		return r
+	}
+	for _, r := range s.prefixes {
+		if prefix := r.Alias[:len(r.Alias)-1]; len(model) >= len(prefix) && string(model[:len(prefix)]) == prefix {
+			return r
+		}
+	}
+	return nil
+}
+
+// Serve takes one call through the pipeline and answers it. Cancelling ctx cuts
+// it off.
+func (g *Gateway) Serve(ctx context.Context, in *Inbound, client Client) {
+	c, _ := g.calls.Get().(*call)
+	c.begin(g, in, client)
+	c.finish(ctx, c.run(ctx))
+	c.reset()
+	g.calls.Put(c)
+}
+
+// Models returns the aliases that the caller may use, in order. An error is a
+// *pipeline.Refusal.
+func (g *Gateway) Models(ctx context.Context, headers []pipeline.Header) ([]string, error) {
+	access, err := g.options.Core.Access(ctx, corebridge.AccessRequest{Caller: corebridge.Caller{Token: token(headers)}})
+	if err != nil {
+		return nil, coreRefusal(err)
+	}
+	var aliases []string
+	for _, profile := range g.settings.Load().Profiles {
+		if mayUse(access, profile.Alias) {
+			aliases = append(aliases, profile.Alias)
+		}
+	}
+	slices.Sort(aliases)
+	return aliases, nil
+}
+
+// Drain refuses new calls and returns once the admitted ones have ended, or ctx.
+func (g *Gateway) Drain(ctx context.Context) {
+	g.draining.Store(true)
+	for ctx.Err() == nil && g.inflight.Load() > 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// Load returns the number of calls in flight and the bytes that they hold.
+func (g *Gateway) Load() (calls, bytes int64) { return g.inflight.Load(), g.buffered.Load() }
+
+func mayUse(access corebridge.Access, alias string) bool {
+	return slices.Contains(access.Profiles, "*") || slices.Contains(access.Profiles, alias)
+}

@@ -1,0 +1,92 @@
+package stages
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strings"
+
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+const (
+	scopeHeader        = "X-PowerContext-Scope-ID"
+	conversationHeader = "X-PowerContext-Conversation-ID"
+	traceHeader        = "traceparent"
+)
+
+func isNamed(h pipeline.Header, name string) bool {
+	return len(h.Name) == len(name) && strings.EqualFold(string(h.Name), name)
+}
+
+func header(headers []pipeline.Header, name string) []byte {
+	for _, h := range headers {
+		if isNamed(h, name) {
+			return h.Value
+		}
+	}
+	return nil
+}
+
+// soleHeader is header for a name whose repetition would be ambiguous.
+func soleHeader(headers []pipeline.Header, name string) (string, error) {
+	var value []byte
+	for _, h := range headers {
+		if !isNamed(h, name) {
+			continue
+		}
+		if value != nil && !bytes.Equal(value, h.Value) {
+			return "", pipeline.Refuse(pipeline.InvalidRequest, "The header "+name+" has two values. Send one.")
+		}
+		value = h.Value
+	}
+	return string(value), nil
+}
+
+func hasPrefixFold(s []byte, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(string(s[:len(prefix)]), prefix)
+}
+
+func token(headers []pipeline.Header) []byte {
+	if value := header(headers, "Authorization"); hasPrefixFold(value, "Bearer ") {
+		return bytes.TrimSpace(value[len("Bearer "):])
+	}
+	return header(headers, "x-api-key")
+}
+
+// traceID reads a W3C traceparent of version 00.
+func traceID(value []byte) (id [16]byte, ok bool) {
+	if len(value) != 55 || string(value[:3]) != "00-" || value[35] != '-' || value[52] != '-' || bytes.ContainsAny(value, "ABCDEF") {
+		return id, false
+	}
+	var parent [8]byte
+	var flags [1]byte
+	_, badID := hex.Decode(id[:], value[3:35])
+	_, badParent := hex.Decode(parent[:], value[36:52])
+	_, badFlags := hex.Decode(flags[:], value[53:])
+	if badID != nil || badParent != nil || badFlags != nil || id == [16]byte{} || parent == [8]byte{} {
+		return [16]byte{}, false
+	}
+	return id, true
+}
+
+// isPassedBack reports whether a provider's header goes on to the client.
+func isPassedBack(h pipeline.Header) bool {
+	return isNamed(h, "x-request-id") || isNamed(h, "request-id") ||
+		isNamed(h, "retry-after") || isNamed(h, "retry-after-ms") ||
+		hasPrefixFold(h.Name, "x-ratelimit-") || hasPrefixFold(h.Name, "anthropic-ratelimit-")
+}
+
+// headerList owns the bytes of its headers.
+type headerList struct {
+	list  []pipeline.Header
+	bytes []byte
+}
+
+func addHeader[Name, Value string | []byte](l *headerList, name Name, value Value) {
+	start := len(l.bytes)
+	l.bytes = append(append(l.bytes, name...), value...)
+	middle := start + len(name)
+	l.list = append(l.list, pipeline.Header{Name: l.bytes[start:middle], Value: l.bytes[middle:]})
+}
+
+func (l *headerList) reset() { l.list, l.bytes = emptied(l.list), emptied(l.bytes) }

@@ -1,0 +1,61 @@
+package stages
+
+import (
+	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// mask splices the core's placeholders over its findings, or refuses if one is
+// to be blocked or cannot be masked safely. What it leaves, such as a value that
+// shows only in joined parts, the next check finds again.
+func (c *call) mask(findings []corebridge.Finding) error {
+	var masks []corebridge.Finding
+	for _, finding := range findings {
+		switch {
+		case finding.Action == corebridge.ActionBlock:
+			return c.block(pipeline.BeforeSend, finding)
+		case finding.Action == corebridge.ActionMask && !finding.InTexts:
+			masks = append(masks, finding)
+		}
+	}
+	c.event.Masked = len(masks)
+	signed := slices.SortedFunc(slices.Values(c.request.Signed), func(a, b canonical.Span) int { return a.Start - b.Start })
+	for len(masks) > 0 {
+		text := c.doc.StringAt(masks[0].Span)
+		within := slices.IndexFunc(masks, func(f corebridge.Finding) bool { return !text.Span().Contains(f.Span) })
+		if within < 0 {
+			within = len(masks)
+		}
+		for len(signed) > 0 && signed[0].End <= text.Span().Start {
+			signed = signed[1:]
+		}
+		if !text.Exists() || text == c.request.Model || len(signed) > 0 && signed[0].Overlaps(text.Span()) || breaksEmbedded(text, masks[:within]) {
+			return c.block(pipeline.BeforeSend, masks[0])
+		}
+		for _, m := range masks[:within] {
+			c.rendering.Replace(m.Span, m.Placeholder)
+		}
+		masks = masks[within:]
+	}
+	// What rendering took out has passed, or matches only rules that mask.
+	c.texts.reset()
+	return c.splice()
+}
+
+// breaksEmbedded reports whether text holds JSON, such as tool arguments, that
+// the masks would make invalid, as one over a number does.
+func breaksEmbedded(text canonical.Value, masks []corebridge.Finding) bool {
+	var doc canonical.Document
+	if doc.Parse(text.Text()) != nil || doc.Root().Kind() < canonical.Array {
+		return false
+	}
+	var edits canonical.Splice
+	base := text.Span().Start + len(`"`)
+	for _, m := range masks {
+		edits.Replace(canonical.Span{Start: m.Span.Start - base, End: m.Span.End - base}, m.Placeholder)
+	}
+	return doc.Parse(canonical.AppendUnescaped(nil, edits.Append(nil, text.Escaped()))) != nil
+}

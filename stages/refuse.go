@@ -1,0 +1,160 @@
+package stages
+
+import (
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+const newBoundary = "Use a new conversation id, or DELETE this conversation first."
+
+// Refusals that more than one stage gives. They are shared, so refusalOf
+// copies before it fills in.
+var (
+	errInternal   = pipeline.Refuse(pipeline.InternalError, "A stage of the gateway failed. Its log has this call's request id.")
+	errClientLeft = &pipeline.Refusal{Status: 499, Code: "client_closed", Message: "The client hung up."}
+	errSuperseded = pipeline.Refuse(pipeline.ConversationBusy, "A newer request of this conversation has taken this one's place.").Because("superseded")
+	errWithdrawn  = pipeline.Refuse(pipeline.ContextRefreshRequired,
+		"Context that was added to this conversation is no longer eligible: it was retired, revised or forbidden, or access to it has ended. "+newBoundary)
+	errReplyTooLarge = pipeline.Refuse(pipeline.ResponseTooLarge,
+		"The reply does not fit within gateway.limits.max_response_bytes, or what is left of max_buffered_bytes. Ask for less, or raise the limit.")
+)
+
+var explanations = []struct {
+	cause   error
+	code    pipeline.Code
+	message string
+}{
+	{corebridge.ErrUnauthorized, pipeline.Unauthorized,
+		"The token is missing or unknown. Send Authorization: Bearer with a principal's token; the owner's is the file token in the data directory."},
+	{corebridge.ErrForbidden, pipeline.Forbidden,
+		"This principal may not make this call. It needs the role gateway.user and the profile, and for a Scope the role scope.reader and access to it and its references."},
+	{corebridge.ErrScopeRequired, pipeline.ScopeRequired,
+		"A conversation needs a Scope. Send " + scopeHeader + ", or give the principal a scope_id."},
+	{corebridge.ErrScopeNotFound, pipeline.ScopeNotFound, "There is no such Scope. GET /v1/scopes lists them."},
+	{replay.ErrBusy, pipeline.ConversationBusy, "Another request of this conversation is in flight. Wait for it to end."},
+	{replay.ErrConflict, pipeline.ConversationBusy, "Another request changed or deleted this conversation meanwhile. Wait for it to end."},
+	{replay.ErrUnknown, pipeline.OutcomeUnknown,
+		"The last request of this conversation may have been paid for without being answered, so it is not sent again. " + newBoundary},
+	{replay.ErrClosed, pipeline.ContextRefreshRequired, "This conversation has expired, or lost context that it relied on. " + newBoundary},
+	{replay.ErrTargetChanged, pipeline.HistoryConflict, "This conversation is pinned to another model or target. " + newBoundary},
+	{replay.ErrHistoryChanged, pipeline.HistoryConflict,
+		"The request does not carry this conversation's earlier messages and last reply unchanged. " + newBoundary},
+	{replay.ErrTooMany, pipeline.Capacity,
+		"There are as many conversations as gateway.replay allows. DELETE one, wait for one to expire, or raise the cap."},
+}
+
+// coreRefusal explains an error of the core. One that it does not know closes the call.
+func coreRefusal(err error) *pipeline.Refusal {
+	for _, e := range explanations {
+		if errors.Is(err, e.cause) {
+			return pipeline.Refuse(e.code, e.message)
+		}
+	}
+	return pipeline.Refuse(pipeline.CoreUnavailable,
+		"The core or its database is unavailable, and nothing passes unchecked. See /health/ready and the log.")
+}
+
+func withheldAgain(code pipeline.Code) *pipeline.Refusal {
+	return pipeline.Refuse(code,
+		"The reply to this very request was withheld a moment ago, so it is not paid for again. Any new message goes on.").Because("repeated")
+}
+
+// foreign keeps the text of a stage's or an adapter's error, which may quote
+// content, out of the log.
+func foreign(err error) error {
+	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok {
+		return refusal
+	}
+	return errInternal
+}
+
+// at gives a new refusal its place.
+func at(refusal *pipeline.Refusal, path string) *pipeline.Refusal {
+	refusal.Param = path
+	refusal.Message += " Place: " + path
+	return refusal
+}
+
+// refusalOf returns what the client is told about err.
+func (c *call) refusalOf(err error) *pipeline.Refusal {
+	shared, ok := errors.AsType[*pipeline.Refusal](err)
+	if !ok {
+		if shared = coreRefusal(err); shared.Code == pipeline.CoreUnavailable {
+			c.gateway.options.Logger.Error("the core failed", "request_id", c.requestID(), "error", err)
+		}
+	}
+	r := *shared
+	if r.Status < http.StatusBadRequest {
+		r.Status = pipeline.Refuse(r.Code, "").Status
+	}
+	if r.At.Exists() {
+		at(&r, c.requestPath(r.At.Span().Start)).At = canonical.Value{}
+	}
+	if c.event.Outcome == pipeline.Unknown || c.event.Outcome == pipeline.Withheld {
+		r.Retry = false
+	}
+	if c.session {
+		r.Message = strings.Replace(r.Message, newBoundary, "Any new message goes on.", 1)
+	}
+	return &r
+}
+
+// refuse is the one place that renders a refusal.
+func (c *call) refuse(r *pipeline.Refusal) {
+	if c.relayed && c.reply.Failure != nil {
+		_ = c.client.End() // the client has had the provider's own error
+		return
+	}
+	inStream := c.begun
+	if a := c.agent; a != nil && !r.Retry {
+		r.Message = a.defuse(r.Message)
+		switch overflow := r.Code == pipeline.ContextLengthExceeded; {
+		case overflow && a.OverflowStatus == http.StatusOK && c.event.Stream:
+			inStream = true
+		case overflow && a.OverflowStatus > http.StatusOK:
+			r.Status = a.OverflowStatus
+		case a.RefusalStatus != 0:
+			r.Status = a.RefusalStatus
+		}
+	}
+	if inStream {
+		var events []byte
+		if c.relayed {
+			events = []byte("\n\n") // the relay may have stopped within an event
+		}
+		if c.write(c.in.Protocol.AppendStreamError(events, r, c.beats)) == nil {
+			_ = c.client.End()
+		}
+		return
+	}
+
+	c.out.reset()
+	addHeader(&c.out, "X-Should-Retry", strconv.FormatBool(r.Retry))
+	switch {
+	case r.Retry:
+		// Jitter keeps the refused from all coming back at once.
+		addHeader(&c.out, "Retry-After", strconv.Itoa(1+rand.IntN(3)))
+	case r.Code == pipeline.Unauthorized:
+		addHeader(&c.out, "WWW-Authenticate", "Bearer")
+	}
+	_ = c.client.Respond(r.Status, c.headers("application/json", nil), c.in.Protocol.AppendError(nil, r))
+}
+
+// defuse breaks, invisibly, the words on which the agent would retry.
+func (a *Agent) defuse(message string) string {
+	const wordJoiner = "\u2060"
+	for _, word := range a.RetryWords {
+		pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(word))
+		message = pattern.ReplaceAllStringFunc(message, func(found string) string { return found[:1] + wordJoiner + found[1:] })
+	}
+	return message
+}

@@ -1,0 +1,146 @@
+package stages
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/internal/tokens"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// blockSeparator stands between a message's last text and its block.
+const blockSeparator = "\n\n"
+
+// Render splices the blocks, the target's model name and the adapter's own
+// edits into the client's bytes, and checks the token budget.
+func (c *call) Render(context.Context) error {
+	if err := c.checkBudget(); err != nil {
+		return err
+	}
+	r := &c.rendering
+	for i, block := range c.blocks {
+		texts := c.textsOf(c.messages[c.places[i]])
+		if len(texts) == 0 {
+			return errInternal // the adapter gave one form to messages with and without text
+		}
+		end := texts[len(texts)-1].Value.Span().End - len(`"`)
+		r.InsertText(end, blockSeparator)
+		r.InsertText(end, block.Content)
+	}
+	c.event.Blocks = len(c.blocks)
+
+	if model := c.request.Model; c.route.Model != "" && !model.Is(c.route.Model) {
+		c.texts.addReplaced("model", model.Raw())
+		span := model.Span()
+		r.InsertText(span.Start+1, c.route.Model)
+		r.Replace(canonical.Span{Start: span.Start + 1, End: span.End - 1})
+	}
+	c.passHeaders()
+	r.Cache = c.cacheHints()
+	c.in.Protocol.Render(&c.request, r)
+	return c.splice()
+}
+
+// splice applies the collected edits and reads the result as strictly as the
+// client's own bytes.
+func (c *call) splice() error {
+	edits := &c.rendering.Splice
+	if edits.Empty() {
+		return nil
+	}
+	var next buffer
+	source := c.doc.Source()
+	if !next.grow(len(source)+edits.Added(), &c.gateway.buffered, c.settings.Limits.BufferedBytes) {
+		return c.overBudget(0)
+	}
+	next.bytes = edits.Append(next.bytes, source)
+	edits.Reset()
+	c.outgoing.free(&c.gateway.buffered)
+	c.outgoing = next
+	return c.outline(next.bytes)
+}
+
+func (c *call) passHeaders() {
+	for _, h := range c.in.Headers {
+		for _, name := range c.wire.Headers {
+			if isNamed(h, name) {
+				c.rendering.Headers = append(c.rendering.Headers, h)
+			}
+		}
+		if isNamed(h, traceHeader) {
+			if _, valid := traceID(h.Value); valid {
+				c.rendering.Headers = append(c.rendering.Headers, h)
+			}
+		}
+	}
+}
+
+func (c *call) cacheHints() pipeline.CacheHints {
+	r := c.route
+	if r.Cache == "" || r.Cache == pipeline.CacheNone || c.isCount() || r.CacheMinTokens > 0 && c.estimateInput() < r.CacheMinTokens {
+		return pipeline.CacheHints{Adapter: pipeline.CacheNone}
+	}
+	hints := pipeline.CacheHints{Adapter: r.Cache, TTL: r.CacheTTL}
+	if c.id != "" {
+		// The epoch is left out: a new one keeps most of the prefix, and so its route.
+		mac := hmac.New(sha256.New, c.keys.Routing[:])
+		_, _ = fmt.Fprintf(mac, "%q", [...]string{c.settings.Deployment, c.access.Principal, c.access.Scope, c.id, r.Alias})
+		hints.RoutingKey = fmt.Sprintf("pcg_%.16x", mac.Sum(nil))
+	}
+	return hints
+}
+
+// checkBudget refuses a request that the model has no room for. It lets an
+// auxiliary one through, since compaction is the way out of an overflow.
+func (c *call) checkBudget() error {
+	r := c.route
+	if r.MaxOutput > 0 && c.request.OutputLimit > r.MaxOutput {
+		return pipeline.Refuse(pipeline.InvalidRequest, fmt.Sprintf(
+			"The output limit is above the profile's max_output_tokens. Ask for at most %d.", r.MaxOutput)).Because("output_limit_invalid")
+	}
+	if r.ContextWindow == 0 || c.auxiliary {
+		return nil
+	}
+	input, output := c.estimateInput(), c.reservedOutput()
+	if input+output <= r.ContextWindow {
+		return nil
+	}
+	// Agents start their compaction on these very phrases.
+	return pipeline.Refuse(pipeline.ContextLengthExceeded, fmt.Sprintf(
+		"prompt is too long: %d tokens > %d maximum. The input (about %d tokens) with the output reserved (%d) exceeds the context window; "+
+			"the model's maximum context length is %[2]d tokens. Nothing was trimmed: compact the conversation or start a new one.",
+		input+output, r.ContextWindow, input, output)).Because("context_window_exceeded")
+}
+
+func (c *call) reservedOutput() int {
+	if c.request.OutputLimit > 0 {
+		return c.request.OutputLimit
+	}
+	return c.route.MaxOutput
+}
+
+// estimateInput estimates the tokens of the client's body and the blocks.
+// Opaque values are left out: their length says nothing of their tokens.
+func (c *call) estimateInput() int {
+	body, done, total := c.doc.Source(), 0, 0
+	for _, span := range c.skip(&c.request.Inspection) {
+		total += tokens.Estimate(body[done:span.Start])
+		done = span.End
+	}
+	total += tokens.Estimate(body[done:])
+	var escaped []byte
+	for _, block := range c.blocks {
+		escaped = appendBlock(escaped[:0], block.Content)
+		total += tokens.Estimate(escaped)
+	}
+	c.event.EstimatedInput = total
+	return total
+}
+
+// appendBlock appends content as it stands in a rendered request.
+func appendBlock(dst []byte, content string) []byte {
+	return canonical.AppendEscaped(canonical.AppendEscaped(dst, blockSeparator), content)
+}

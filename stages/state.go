@@ -1,0 +1,74 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// settleWait bounds the last commit of a call that was cut off.
+const settleWait = 5 * time.Second
+
+func (c *call) now() time.Time { return c.gateway.options.Now() }
+
+// commit makes one step durable. If the answer is lost, only the step's own
+// stamp in the store proves that it happened.
+func (c *call) commit(ctx context.Context, change replay.Change) error {
+	core := c.gateway.options.Core
+	err := core.Commit(ctx, c.caller, c.id, change)
+	switch {
+	case err == nil:
+	case errors.Is(err, replay.ErrConflict), errors.Is(err, replay.ErrTooMany), errors.Is(err, replay.ErrFull):
+		return err
+	default:
+		if stored, loadErr := core.Load(ctx, c.caller, c.id); loadErr != nil || stored.Conversation.Stamp != change.To.Stamp {
+			return err
+		}
+	}
+	c.turn.Committed(change)
+	c.wrote = true
+	return nil
+}
+
+// leaveIfFull lets an agent go on without a conversation when no more may be
+// opened. It returns any other error.
+func (c *call) leaveIfFull(err error) error {
+	if !c.session || !errors.Is(err, replay.ErrTooMany) {
+		return err
+	}
+	c.turn, c.event.Enhanced = nil, false
+	return nil
+}
+
+// settle records how the call ended and lets the next one in.
+func (c *call) settle(ctx context.Context) {
+	if c.lock == nil {
+		return
+	}
+	defer c.gateway.locks.release(c.lock)
+	if !c.wrote || c.turn.Conversation().State == replay.Closed {
+		return
+	}
+	var change replay.Change
+	switch now := c.now(); c.event.Outcome {
+	case pipeline.Unknown:
+		change = c.turn.Abandon(now)
+	case pipeline.Withheld:
+		change = c.turn.Withhold(string(c.event.Code), now)
+	case pipeline.Released, pipeline.Refused, pipeline.Failed:
+		change = c.turn.Finish(now)
+	}
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), settleWait)
+		defer cancel()
+	}
+	// A conflict means that a later request has gone on already. After any other
+	// failure the row stays open, and reads as Unknown.
+	if err := c.commit(ctx, change); err != nil && !errors.Is(err, replay.ErrConflict) {
+		c.gateway.options.Logger.Error("the end of a call was not recorded", "request_id", c.requestID(), "error", err)
+	}
+}

@@ -1,0 +1,99 @@
+package stages
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// texts builds corebridge.Payload.Texts and remembers where each came from.
+type texts struct {
+	bytes   []byte
+	origins []origin
+	// replaced counts the leading origins, which the final bytes no longer hold.
+	replaced int
+}
+
+type origin struct {
+	// end is where the text ends in texts.bytes.
+	end int
+	// name describes the text; without one, it starts at this offset of the body.
+	name string
+	at   int
+}
+
+// addReplaced adds JSON that was taken out of the client's request.
+func (t *texts) addReplaced(name string, raw []byte) {
+	t.bytes = append(append(t.bytes, raw...), '\n')
+	t.origins = append(t.origins, origin{end: len(t.bytes), name: name})
+	t.replaced = len(t.origins)
+}
+
+// collect keeps what was replaced and adds the joined texts and the headers.
+func (t *texts) collect(content *pipeline.Inspection, headers []pipeline.Header) []byte {
+	t.origins, t.bytes = t.origins[:t.replaced], t.bytes[:t.replacedEnd()]
+	content.EachJoined(func(at int, escaped []byte) {
+		t.bytes = append(append(append(t.bytes, '"'), escaped...), '"', '\n')
+		t.origins = append(t.origins, origin{end: len(t.bytes), at: at})
+	})
+	for _, h := range headers {
+		t.bytes = append(canonical.AppendEscaped(append(t.bytes, '"'), h.Name), ": "...)
+		t.bytes = append(canonical.AppendEscaped(t.bytes, h.Value), '"', '\n')
+	}
+	t.origins = append(t.origins, origin{end: len(t.bytes), name: "a header that is passed on"})
+	return t.bytes
+}
+
+func (t *texts) replacedEnd() int {
+	if t.replaced == 0 {
+		return 0
+	}
+	return t.origins[t.replaced-1].end
+}
+
+func (t *texts) originOf(offset int) origin {
+	return t.origins[sort.Search(len(t.origins)-1, func(i int) bool { return t.origins[i].end > offset })]
+}
+
+func (t *texts) reset() {
+	const keptBytes = 1 << 18
+	if cap(t.bytes) > keptBytes {
+		t.bytes = nil
+	}
+	*t = texts{bytes: t.bytes[:0], origins: emptied(t.origins)}
+}
+
+// skip returns the spans that pass unread, ascending and disjoint. They are
+// valid until the next call.
+func (c *call) skip(content *pipeline.Inspection) []canonical.Span {
+	spans := c.skipped[:0]
+	for _, opaque := range content.Opaque {
+		if opaque.Skip.End > opaque.Skip.Start {
+			spans = append(spans, opaque.Skip)
+		}
+	}
+	slices.SortFunc(spans, func(a, b canonical.Span) int { return a.Start - b.Start })
+	c.skipped = spans[:0]
+	for _, span := range spans {
+		if last := len(c.skipped) - 1; last < 0 || c.skipped[last].End <= span.Start {
+			c.skipped = append(c.skipped, span)
+		}
+	}
+	return c.skipped
+}
+
+// replacedPart returns the part of before that after does not share, widened
+// to whole tokens so that no value in it is cut.
+func replacedPart(before, after []byte, tokenAt func(offset int) canonical.Span) []byte {
+	shared := min(len(before), len(after))
+	head, tail := 0, 0
+	for head < shared && before[head] == after[head] {
+		head++
+	}
+	for tail < shared-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
+		tail++
+	}
+	return before[tokenAt(head).Start:tokenAt(len(before)-tail).End]
+}
