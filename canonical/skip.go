@@ -1,7 +1,6 @@
 package canonical
 
-// What skipText passed over. Either may also be reported for bytes that lie
-// beyond, which costs time and nothing else.
+// What skipText passed over.
 const (
 	sawEscape = 1 << iota
 	sawWide   // a byte outside ASCII

@@ -49,7 +49,9 @@ func (c *call) Buffer(ctx context.Context, request sendable) error {
 	return nil
 }
 
-func (c *call) succeeded() bool { return c.status >= http.StatusOK && c.status < http.StatusMultipleChoices }
+func (c *call) succeeded() bool {
+	return c.status >= http.StatusOK && c.status < http.StatusMultipleChoices
+}
 
 func looksLikeJSON(body []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("{"))

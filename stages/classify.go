@@ -30,7 +30,9 @@ func (c *call) Classify(context.Context) error {
 	return nil
 }
 
-func (c *call) isQuestion(text []byte) bool { return len(bytes.TrimSpace(text)) > 0 && !c.agent.wrote(text) }
+func (c *call) isQuestion(text []byte) bool {
+	return len(bytes.TrimSpace(text)) > 0 && !c.agent.wrote(text)
+}
 
 // textsOf returns the texts of one user message.
 func (c *call) textsOf(message int) []pipeline.MessagePart {

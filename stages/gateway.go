@@ -31,16 +31,16 @@ type Inbound struct {
 	Length int
 }
 
-// Client is where the answer goes: through Respond, or through Begin, Write and
+// Client is where the answer goes: through Respond, or through Begin, Continue and
 // End. What it is given is borrowed for the call.
 type Client interface {
 	// Gone reports, without blocking, whether the client has hung up.
 	Gone() bool
 	// Respond writes a whole response.
 	Respond(status int, headers []pipeline.Header, body []byte) error
-	// Begin starts a 200 response of unknown length.
-	Begin(headers []pipeline.Header) error
-	Write(piece []byte) error
+	// Begin starts a response of unknown length.
+	Begin(status int, headers []pipeline.Header) error
+	Continue(piece []byte) error
 	End() error
 }
 

@@ -32,7 +32,7 @@ func (c *call) Release(_ context.Context, reply releasable) error {
 	case c.relayed:
 		_ = c.client.End() // a client may hang up at the last event, which it has had
 	case c.begun:
-		if err = c.client.Write(reply.body); err == nil {
+		if err = c.client.Continue(reply.body); err == nil {
 			_ = c.client.End()
 		}
 	case c.streamed:
@@ -93,11 +93,11 @@ func (c *call) write(events []byte) error {
 		if c.relayed {
 			passed = c.passedBack.list
 		}
-		if c.client.Begin(c.headers(eventStream, passed)) != nil {
+		if c.client.Begin(http.StatusOK, c.headers(eventStream, passed)) != nil {
 			return errClientLeft
 		}
 	}
-	if c.client.Write(events) != nil {
+	if c.client.Continue(events) != nil {
 		return errClientLeft
 	}
 	return nil

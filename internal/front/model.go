@@ -1,0 +1,118 @@
+package front
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+
+	"github.com/bytedance/sonic"
+	"github.com/valyala/fasthttp"
+
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/stages"
+)
+
+const betaQuery = "beta=true"
+
+type modelRoute struct {
+	protocol pipeline.Protocol
+	// path is what follows /v1. The list of models has none.
+	path string
+}
+
+func modelRoutes(options Options) map[string]modelRoute {
+	base := options.MountPath + "/v1"
+	routes := map[string]modelRoute{base + "/models": {protocol: options.Protocols[0]}}
+	for _, protocol := range options.Protocols {
+		wire := protocol.Describe()
+		routes[base+wire.Path] = modelRoute{protocol, wire.Path}
+		if wire.CountPath != "" {
+			routes[base+wire.CountPath] = modelRoute{protocol, wire.CountPath}
+		}
+	}
+	return routes
+}
+
+func (s *Server) isMounted(path []byte) bool {
+	mount := s.options.MountPath
+	return s.options.Gateway != nil && len(path) >= len(mount) && string(path[:len(mount)]) == mount &&
+		(len(path) == len(mount) || path[len(mount)] == '/')
+}
+
+func (s *Server) serveModel(ctx *fasthttp.RequestCtx, c *conn, path []byte) {
+	upgrade := false
+	c.headers = c.headers[:0]
+	for name, value := range ctx.Request.Header.All() {
+		c.headers = append(c.headers, pipeline.Header{Name: name, Value: value})
+		upgrade = upgrade || string(name) == "Upgrade" && strings.EqualFold(string(value), "websocket")
+	}
+	route, known := s.routes[string(path)]
+	query := ctx.URI().QueryString()
+	switch {
+	case !known:
+		refuse(c, s.options.Protocols[0], http.StatusNotFound,
+			"The gateway serves no such path. Point the client at "+s.options.MountPath+"/v1, or for the Messages API at "+s.options.MountPath+".")
+	case upgrade:
+		refuse(c, route.protocol, http.StatusUpgradeRequired, "WebSockets are not served. Send the call as an HTTP POST.")
+	case len(query) > 0 && string(query) != betaQuery:
+		refuse(c, route.protocol, http.StatusBadRequest,
+			"The only query that is accepted is "+betaQuery+". What the provider needs belongs in the profile's query setting.")
+	case route.path == "" && ctx.IsGet():
+		s.listModels(c, route.protocol)
+	case route.path == "":
+		refuse(c, route.protocol, http.StatusMethodNotAllowed, "Use GET for this path.", header("Allow", http.MethodGet))
+	case !ctx.IsPost():
+		refuse(c, route.protocol, http.StatusMethodNotAllowed, "Use POST for this path.", header("Allow", http.MethodPost))
+	default:
+		c.inbound = stages.Inbound{
+			Protocol: route.protocol, Path: route.path, Headers: c.headers,
+			Body: &c.body, Length: ctx.Request.Header.ContentLength(),
+		}
+		if len(query) > 0 {
+			c.inbound.Query = betaQuery
+		}
+		s.options.Gateway.Serve(s.calls, &c.inbound, c)
+	}
+}
+
+func (s *Server) listModels(c *conn, protocol pipeline.Protocol) {
+	aliases, err := s.options.Gateway.Models(s.calls, c.headers)
+	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok {
+		respondJSON(c, refusal.Status, protocol.AppendError(nil, refusal))
+		return
+	}
+	type model struct {
+		ID      string `json:"id"`
+		Object  string `json:"object"`
+		Created int64  `json:"created"`
+		OwnedBy string `json:"owned_by"`
+	}
+	list := struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+	}{"list", []model{}}
+	for _, alias := range aliases {
+		list.Data = append(list.Data, model{ID: alias, Object: "model", OwnedBy: "pcgateway"})
+	}
+	body, _ := sonic.Marshal(list) // strings and integers always encode
+	respondJSON(c, http.StatusOK, body)
+}
+
+// refuse answers a request that is no model call.
+func refuse(c *conn, protocol pipeline.Protocol, status int, message string, headers ...pipeline.Header) {
+	refusal := &pipeline.Refusal{Status: status, Code: pipeline.InvalidRequest, Message: message}
+	respondJSON(c, status, protocol.AppendError(nil, refusal), headers...)
+}
+
+func respondJSON(c *conn, status int, body []byte, headers ...pipeline.Header) {
+	_ = c.Respond(status, append(headers,
+		header("Content-Type", "application/json"),
+		header("X-PowerContext-Request-ID", fmt.Sprintf("%016x", rand.Uint64())),
+	), body) // a failed write closes the connection
+}
+
+func header(name, value string) pipeline.Header {
+	return pipeline.Header{Name: []byte(name), Value: []byte(value)}
+}
