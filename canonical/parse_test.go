@@ -65,8 +65,8 @@ func FuzzParse(f *testing.F) {
 
 // randomText returns the inside of a string, mostly valid and dense with escapes.
 func randomText(random *rand.Rand) []byte {
-	valid := []string{"a", "n", "word ", `\\`, `\\\\`, `\"`, `\n`, `\t`, `\r`, `\f`, `\b`, `\/`, `\u00e9`, `\ud83d`, "é", "你", strings.Repeat("x", 61)}
-	invalid := []string{`\`, `"`, "\n", "\x00", "\x1f", "\xff", `\u12`, `\N`, `\>`, "\\\x00", "\\é", "\xe4"}
+	valid := []string{"a", "n", "word ", `\\`, `\\\\`, `\"`, `\n`, `\t`, `\r`, `\f`, `\b`, `\/`, `\u00e9`, `\uABCF`, `\ud83d`, "é", "你", strings.Repeat("x", 61)}
+	invalid := []string{`\`, `"`, "\n", "\x00", "\x1f", "\xff", `\u12`, `\u00g0`, `\u:000`, `\uFfG0`, "\\u000\xb0", "\\u@000", `\N`, `\>`, "\\\x00", "\\é", "\xe4"}
 	var text []byte
 	for range random.IntN(120) {
 		if random.IntN(150) == 0 {

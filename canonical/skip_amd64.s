@@ -13,6 +13,17 @@ DATA letters<>+0(SB)/8, $0xff66ff74ff72ffff
 DATA letters<>+8(SB)/8, $0x2f6effffffffffff
 GLOBL letters<>(SB), RODATA|NOPTR, $16
 
+DATA us<>+0(SB)/4, $0x75757575
+GLOBL us<>(SB), RODATA|NOPTR, $4
+
+// A byte is a hex digit if the classes of its low and high four bits meet.
+DATA hexLow<>+0(SB)/8, $0x0103030303030301
+DATA hexLow<>+8(SB)/8, $0x0000000000000101
+GLOBL hexLow<>(SB), RODATA|NOPTR, $16
+DATA hexHigh<>+0(SB)/8, $0x0002000201000000
+DATA hexHigh<>+8(SB)/8, $0
+GLOBL hexHigh<>(SB), RODATA|NOPTR, $16
+
 // MASK gathers the top bits of two vectors into one word.
 #define MASK(lo, hi, word) \
 	VPMOVMSKB lo, word; \
@@ -24,6 +35,17 @@ GLOBL letters<>(SB), RODATA|NOPTR, $16
 	VPCMPEQB Y0, to, Y2; \
 	VPCMPEQB Y1, to, Y3; \
 	MASK(Y2, Y3, word)
+
+#define HEX(in, out) \
+	VBROADCASTI128 hexLow<>(SB), Y2;  \
+	VBROADCASTI128 hexHigh<>(SB), Y3; \
+	VPSHUFB        in, Y2, Y2;        \
+	VPSRLW         $4, in, out;       \
+	VPAND          Y10, out, out;     \
+	VPSHUFB        out, Y3, Y3;       \
+	VPAND          Y2, Y3, out;       \
+	VPXOR          Y2, Y2, Y2;        \
+	VPCMPGTB       Y2, out, out
 
 // func skipTextAVX2(s []byte) (n int, saw uint8)
 TEXT ·skipTextAVX2(SB), NOSPLIT, $0-33
@@ -76,9 +98,28 @@ next:
 	MASK(Y2, Y3, R15)
 	ORQ      BX, R15
 	ORQ      CX, R15
-	ANDNQ    R11, R15, R15
-	ORQ      R15, DX
 	ANDNQ    BX, R11, BX
+	ANDNQ    R11, R15, R15
+	JZ       unescaped
+
+	// But pass a u whose four hex digits are in this vector.
+	HEX(Y0, Y4)
+	HEX(Y1, Y5)
+	MASK(Y4, Y5, R14)
+	SHRQ  $1, R14
+	MOVQ  R14, R13
+	SHRQ  $1, R13
+	ANDQ  R13, R14
+	MOVQ  R14, R13
+	SHRQ  $2, R13
+	ANDQ  R13, R14
+	VMOVQ R14, X4
+	VPBROADCASTD us<>(SB), Y5
+	EQUAL(Y5, R14)
+	VMOVQ X4, R13
+	ANDQ  R13, R14
+	ANDNQ R15, R14, R15
+	ORQ   R15, DX
 
 unescaped:
 	MASK(Y0, Y1, R15)

@@ -104,6 +104,10 @@ func AppendEscaped[Text string | []byte](dst []byte, text Text) []byte {
 			dst = append(dst, '\\', c)
 		case '\n':
 			dst = append(dst, `\n`...)
+		case '\r':
+			dst = append(dst, `\r`...)
+		case '\t':
+			dst = append(dst, `\t`...)
 		default:
 			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
 		}

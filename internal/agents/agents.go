@@ -2,13 +2,45 @@
 package agents
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 
+	"github.com/pcgateway/pcgateway/internal/config"
 	"github.com/pcgateway/pcgateway/stages"
 )
 
-// Known returns the built-in table, the most distinctive headers first.
-func Known() []stages.Agent {
+// With returns the table of agents: the configured ones, then those built in.
+// A configured agent with a built-in name adds to that entry.
+func With(configured []config.Agent) []stages.Agent {
+	var added []stages.Agent
+	table := known()
+	for _, c := range configured {
+		if i := slices.IndexFunc(table, func(a stages.Agent) bool { return a.Name == c.Name }); i >= 0 {
+			table[i] = extend(table[i], c)
+		} else {
+			added = append(added, extend(stages.Agent{Name: c.Name}, c))
+		}
+	}
+	return append(added, table...)
+}
+
+func extend(a stages.Agent, c config.Agent) stages.Agent {
+	a.SessionHeaders = append(a.SessionHeaders, c.SessionHeaders...)
+	a.SubagentHeader = cmp.Or(c.SubagentHeader, a.SubagentHeader)
+	a.AuxiliaryHeader = cmp.Or(c.AuxiliaryHeader, a.AuxiliaryHeader)
+	if c.AuxiliaryContains != "" {
+		a.AuxiliaryContains = append(a.AuxiliaryContains, c.AuxiliaryContains)
+	}
+	a.AuxiliaryWithoutTools = a.AuxiliaryWithoutTools || c.AuxiliaryWithoutTools
+	a.AuxiliaryPrompts = append(a.AuxiliaryPrompts, c.AuxiliaryPrompts...)
+	a.SyntheticPrefixes = append(a.SyntheticPrefixes, c.SyntheticPrefixes...)
+	a.RefusalStatus = cmp.Or(c.RefusalStatus, a.RefusalStatus)
+	return a
+}
+
+// known returns the built-in table, the most distinctive headers first.
+func known() []stages.Agent {
 	return []stages.Agent{
 		{
 			Name:           "claude",

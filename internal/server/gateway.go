@@ -1,0 +1,118 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/agents"
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/echo"
+	"github.com/pcgateway/pcgateway/internal/telemetry"
+	"github.com/pcgateway/pcgateway/internal/upstream"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/replay"
+	"github.com/pcgateway/pcgateway/stages"
+)
+
+// gateway is the half that owns the TCP port. It knows the core only through
+// corebridge, so it runs the same beside the core or in a child process.
+type gateway struct {
+	telemetry *telemetry.Telemetry
+	protocols []pipeline.Protocol
+	stages    *stages.Gateway
+	upstreams []*upstream.Client
+}
+
+func newGateway(cfg *config.Config, core corebridge.Core, t *telemetry.Telemetry, extensions Extensions) (*gateway, error) {
+	g := &gateway{telemetry: t, protocols: extensions.Protocols}
+	g.stages = stages.New(stages.Options{
+		Core: core, BeforeSend: extensions.BeforeSend, BeforeRelease: extensions.BeforeRelease,
+		Observe: t.Observe, Logger: t.Logger,
+	}, stages.Settings{})
+	t.Gauge("inflight", "Model calls in flight.", func() float64 { calls, _ := g.stages.Load(); return float64(calls) })
+	t.Gauge("buffered_bytes", "Bytes charged to max_buffered_bytes.", func() float64 { _, bytes := g.stages.Load(); return float64(bytes) })
+	return g, g.configure(cfg)
+}
+
+// configure applies cfg to the calls that begin from now on. After an error the
+// earlier settings stand.
+func (g *gateway) configure(cfg *config.Config) error {
+	settings := settingsOf(&cfg.Gateway)
+	var upstreams []*upstream.Client
+	for alias, profile := range cfg.Gateway.Profiles {
+		client, err := NewUpstream(profile)
+		if err != nil {
+			return fmt.Errorf("gateway.upstream_profiles.%s: %w", alias, err)
+		}
+		upstreams = append(upstreams, client)
+		settings.Profiles = append(settings.Profiles, profileOf(alias, profile, client, cfg.Gateway.OutputMode))
+	}
+	if len(settings.Profiles) == 0 {
+		profile := config.Profile{Protocols: Names(Protocols())}
+		settings.Profiles = append(settings.Profiles, profileOf("echo", profile, echo.Upstream{}, cfg.Gateway.OutputMode))
+	}
+	g.stages.Configure(settings)
+	g.close()
+	g.upstreams = upstreams
+	return nil
+}
+
+// close lets go of the idle connections to providers.
+func (g *gateway) close() {
+	for _, client := range g.upstreams {
+		client.Close()
+	}
+}
+
+// NewUpstream returns the client of a profile's provider.
+func NewUpstream(p config.Profile) (*upstream.Client, error) {
+	headers := make(map[string]string, len(p.Headers))
+	for name, value := range p.Headers {
+		headers[name] = value.Reveal()
+	}
+	return upstream.New(upstream.Options{
+		BaseURL: p.BaseURL, Credential: p.Credential.Reveal(), CredentialHeader: p.CredentialHeader,
+		Headers: headers, Query: p.Query, PinnedAddresses: p.PinnedAddresses, CAFile: string(p.CAFile),
+	})
+}
+
+func settingsOf(g *config.Gateway) stages.Settings {
+	return stages.Settings{
+		Deployment: g.Deployment, Node: g.Node,
+		Enhance: g.Replay.Enabled && g.ContextOwner == "gateway",
+		Rules: replay.Rules{
+			IdleTTL: g.Replay.IdleTTL.Duration(), MaxAge: g.Replay.MaxAge.Duration(), ResendUnknown: g.Replay.OnUnknown == "resend",
+		},
+		Limits: stages.Limits{
+			RequestBytes: g.Limits.MaxRequestBytes, ResponseBytes: g.Limits.MaxResponseBytes,
+			BufferedBytes: int(g.Limits.MaxBufferedBytes), Inflight: g.Limits.MaxInflight,
+			BlockBytes: g.Replay.MaxBlockBytes, ContextBlocks: g.Replay.MaxContextBlocks, ContextBytes: g.Replay.MaxContextBytes,
+			Heartbeat: g.Limits.Heartbeat.Duration(), UpstreamTimeout: g.Limits.UpstreamTimeout.Duration(),
+			ClientTimeout: g.Limits.ClientTimeout.Duration(),
+		},
+		Agents: agents.With(g.Agents),
+	}
+}
+
+func profileOf(alias string, p config.Profile, provider pipeline.Upstream, outputMode string) stages.Profile {
+	// Credentials are left out of the endpoint: rotating a key ends no conversation.
+	query := url.Values{}
+	for name, value := range p.Query {
+		query.Set(name, value)
+	}
+	profile := stages.Profile{
+		Alias: alias, Protocols: p.Protocols, Model: p.Model, Upstream: provider, Endpoint: p.BaseURL + "?" + query.Encode(),
+		Cache: pipeline.CacheAdapter(p.CacheAdapter), CacheTTL: p.CacheTTL, CacheMinTokens: p.CacheMinTokens,
+		ContextWindow: p.ContextWindowTokens, MaxOutput: p.MaxOutputTokens, MaxInflight: p.MaxInflight,
+		Observe: cmp.Or(p.OutputMode, outputMode) == "observe",
+	}
+	for _, kind := range []pipeline.Unchecked{pipeline.Reasoning, pipeline.Media, pipeline.HostedTools} {
+		if slices.Contains(p.Unchecked, kind.String()) {
+			profile.Unchecked |= kind
+		}
+	}
+	return profile
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/front"
+)
+
+// cutOffWait is how long calls that were cut off get to record their outcome.
+const cutOffWait = 6 * time.Second
+
+// serve answers on the TCP port until ctx ends. Requests that are no model
+// calls go to other.
+func (g *gateway) serve(ctx context.Context, cfg *config.Config, other http.Handler) error {
+	listener, origin, err := listen(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	// The other commands find the server by this file.
+	address := filepath.Join(string(cfg.DataDir), "address")
+	if err := os.WriteFile(address, []byte(origin+"\n"), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(address)
+
+	calls, cutOff := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutOff()
+	log := g.telemetry.Logger
+	options := front.Options{
+		MountPath: cfg.Gateway.MountPath, Protocols: g.protocols, Other: other,
+		ClientTimeout: cfg.Gateway.Limits.ClientTimeout.Duration(), Logger: log,
+	}
+	if cfg.Gateway.Enabled {
+		options.Gateway = g.stages
+	}
+	server := front.New(calls, options)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	log.Info("serving", "url", origin, "token_file", filepath.Join(string(cfg.DataDir), "token"))
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, impatient := signal.NotifyContext(calls, os.Interrupt, syscall.SIGTERM)
+	defer impatient()
+	grace, expired := context.WithTimeout(grace, cfg.HTTP.ShutdownGrace.Duration())
+	defer expired()
+	log.Info("stopping: admitted calls may finish; a second signal cuts them off")
+	server.Drain(grace)
+
+	// Requests that are no model calls are short, and get a moment of their own.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), cutOffWait)
+	defer cancel()
+	if grace.Err() != nil {
+		cutOff()
+	} else {
+		defer time.AfterFunc(cutOffWait/2, cutOff).Stop()
+	}
+	if server.Shutdown(last) != nil {
+		log.Warn("some clients were still connected at the end")
+	}
+	return nil
+}
+
+// listen opens the port and returns the URL at which a local client reaches it.
+func listen(ctx context.Context, cfg *config.Config) (net.Listener, string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cfg.HTTP.Host, strconv.Itoa(cfg.HTTP.Port)))
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen or http.port", err)
+	}
+	host := cfg.HTTP.Host
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return listener, "http://" + net.JoinHostPort(host, port), nil
+}

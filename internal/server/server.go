@@ -1,0 +1,86 @@
+// Package server wires the core, the stages and the listener together, and
+// owns their lifecycle.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/internal/api"
+	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/core"
+	"github.com/pcgateway/pcgateway/internal/telemetry"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/protocols/chat"
+	"github.com/pcgateway/pcgateway/protocols/messages"
+	"github.com/pcgateway/pcgateway/protocols/responses"
+)
+
+// Extensions are what a user's own binary adds.
+type Extensions struct {
+	Protocols                 []pipeline.Protocol
+	BeforeSend, BeforeRelease []pipeline.Stage
+}
+
+// Protocols returns the built-in adapters.
+func Protocols() []pipeline.Protocol {
+	return []pipeline.Protocol{chat.Protocol{}, responses.Protocol{}, messages.Protocol{}}
+}
+
+// Names returns the names by which profiles list protocols.
+func Names(protocols []pipeline.Protocol) []string {
+	names := make([]string, len(protocols))
+	for i, protocol := range protocols {
+		names[i] = protocol.Describe().Name
+	}
+	return names
+}
+
+// Run serves until ctx ends, and then lets the admitted calls finish.
+func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err error) {
+	extensions.Protocols = append(Protocols(), extensions.Protocols...)
+	if err := checkProtocols(extensions.Protocols); err != nil {
+		return err
+	}
+	cfg = config.Clone(cfg)
+	if err := config.Validate(cfg, Names(extensions.Protocols)); err != nil {
+		return err
+	}
+	t := telemetry.New(os.Stderr, cfg.Log)
+	defer t.Close()
+
+	c, err := core.Open(ctx, cfg, t.Logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	defer context.AfterFunc(ctx, c.Drain)()
+
+	g, err := newGateway(cfg, c, t, extensions)
+	if err != nil {
+		return err
+	}
+	defer g.close()
+	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, api.ForCore(c, extensions.Protocols...)))
+}
+
+// checkProtocols refuses adapters that would shadow one another.
+func checkProtocols(protocols []pipeline.Protocol) error {
+	taken := []string{"/models"}
+	for _, protocol := range protocols {
+		wire := protocol.Describe()
+		if wire.Name == "" || wire.Path == "" || wire.Path[0] != '/' {
+			return fmt.Errorf("the adapter %T needs a Name, and a Path that starts with a slash", protocol)
+		}
+		for _, claim := range []string{wire.Name, wire.Path, wire.CountPath} {
+			if claim != "" && slices.Contains(taken, claim) {
+				return fmt.Errorf("the adapter %T claims %s, which is taken; choose another", protocol, claim)
+			}
+			taken = append(taken, claim)
+		}
+	}
+	return nil
+}

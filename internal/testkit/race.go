@@ -1,0 +1,6 @@
+//go:build race
+
+package testkit
+
+// Race is set when the tests, and so the binary, run under the race detector.
+const Race = true

@@ -1,0 +1,65 @@
+// Package pcgateway runs the gateway inside a program of your own, with your
+// own stages and protocol adapters.
+package pcgateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pcgateway/pcgateway/internal/server"
+	"github.com/pcgateway/pcgateway/pipeline"
+)
+
+// Option extends the gateway.
+type Option func(*options) error
+
+type options struct{ server.Extensions }
+
+// WithStage runs stage ahead of a check: before pipeline.BeforeSend, where it
+// may edit the request, or before pipeline.BeforeRelease, where it may edit the
+// reply. Stages of one slot run in the order given.
+func WithStage(before pipeline.Slot, stage pipeline.Stage) Option {
+	return func(o *options) error {
+		switch {
+		case stage == nil:
+			return errors.New("WithStage needs a stage")
+		case before == pipeline.BeforeSend:
+			o.BeforeSend = append(o.BeforeSend, stage)
+		case before == pipeline.BeforeRelease:
+			o.BeforeRelease = append(o.BeforeRelease, stage)
+		default:
+			return fmt.Errorf("a stage goes before %v or %v, so that what it changes is checked", pipeline.BeforeSend, pipeline.BeforeRelease)
+		}
+		return nil
+	}
+}
+
+// WithProtocol serves one more wire protocol, which profiles can then list.
+func WithProtocol(protocol pipeline.Protocol) Option {
+	return func(o *options) error {
+		if protocol == nil {
+			return errors.New("WithProtocol needs an adapter")
+		}
+		o.Protocols = append(o.Protocols, protocol)
+		return nil
+	}
+}
+
+// Run serves until ctx ends. It then lets admitted calls finish within
+// http.shutdown_grace_seconds, or until SIGINT or SIGTERM, and returns nil.
+//
+// With gateway.core set to uds it starts the running executable again, with the
+// same arguments, and that process must reach Run too.
+func Run(ctx context.Context, cfg *Config, with ...Option) error {
+	if cfg == nil {
+		return errors.New("Run needs a configuration: start from LoadConfig")
+	}
+	var o options
+	for _, option := range with {
+		if err := option(&o); err != nil {
+			return err
+		}
+	}
+	return server.Run(ctx, cfg, o.Extensions)
+}
