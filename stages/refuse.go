@@ -35,8 +35,6 @@ var explanations = []struct {
 }{
 	{corebridge.ErrUnauthorized, pipeline.Unauthorized,
 		"The token is missing or unknown. Send Authorization: Bearer with a principal's token; the owner's is the file token in the data directory."},
-	{corebridge.ErrForbidden, pipeline.Forbidden,
-		"This principal may not make this call. It needs the role gateway.user and the profile, and for a Scope the role scope.reader and access to it and its references."},
 	{corebridge.ErrScopeRequired, pipeline.ScopeRequired,
 		"A conversation needs a Scope. Send " + scopeHeader + ", or give the principal a scope_id."},
 	{corebridge.ErrScopeNotFound, pipeline.ScopeNotFound, "There is no such Scope. GET /v1/scopes lists them."},
@@ -54,6 +52,10 @@ var explanations = []struct {
 
 // coreRefusal explains an error of the core. One that it does not know closes the call.
 func coreRefusal(err error) *pipeline.Refusal {
+	if errors.Is(err, corebridge.ErrForbidden) {
+		// The core names what is missing, and quotes only its configuration.
+		return pipeline.Refuse(pipeline.Forbidden, "This call is not permitted: "+err.Error()+".")
+	}
 	for _, e := range explanations {
 		if errors.Is(err, e.cause) {
 			return pipeline.Refuse(e.code, e.message)
