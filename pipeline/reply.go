@@ -76,7 +76,7 @@ func (r *Reply) rejectJSON(err error) {
 	if isDuplicateKey(err) {
 		reason = "json_duplicate_key"
 	}
-	r.Reject(Refuse(UpstreamError, "the provider's reply is not valid JSON, so none of it was released").Because(reason))
+	r.Reject(Refuse(UpstreamError, "The provider's reply is not valid JSON, so none of it was released.").Because(reason))
 }
 
 func isDuplicateKey(err error) bool {
@@ -86,14 +86,14 @@ func isDuplicateKey(err error) bool {
 
 // RejectIncomplete rejects a reply that lacks its protocol's end.
 func (r *Reply) RejectIncomplete() {
-	const message = "the provider's reply ended before it was complete, so none of it was released"
+	const message = "The provider's reply ended before it was complete, so none of it was released."
 	r.Reject(Refuse(UpstreamError, message).Because("response_incomplete"))
 }
 
 // RejectToolCall rejects a reply that holds half a tool call.
 func (r *Reply) RejectToolCall() {
-	const message = "the provider's reply holds a tool call whose arguments are cut short or malformed, " +
-		"so none of it was released; a higher output limit may help"
+	const message = "The provider's reply holds a tool call whose arguments are cut short or malformed, " +
+		"so none of it was released. A higher output limit may help."
 	r.Reject(Refuse(UpstreamError, message).Because("tool_arguments_incomplete"))
 }
 
@@ -113,7 +113,7 @@ func (r *Reply) CheckArguments(escaped []byte) {
 // message and a code, type or status. Only a rate limit, an overload and a
 // server's own fault may be retried.
 func (r *Reply) Fail(cause canonical.Value) {
-	failure := Refuse(UpstreamError, "the provider reported an error").Because("provider_error")
+	failure := Refuse(UpstreamError, "The provider reported an error.").Because("provider_error")
 	for _, message := range [...]canonical.Value{cause, cause.Get("message")} {
 		if text := message.Text(); len(text) > 0 {
 			failure.Message = string(text)

@@ -93,7 +93,7 @@ func (r *Request) addLink(id canonical.Value, result bool) {
 func (r *Request) SetStream(stream canonical.Value) {
 	r.Stream = stream.Kind() == canonical.True
 	if stream.Kind() > canonical.True {
-		r.Reject(Refuse(InvalidRequest, "stream must be true or false").In(stream))
+		r.Reject(Refuse(InvalidRequest, "The value of stream must be true or false.").In(stream))
 	}
 }
 
@@ -103,7 +103,7 @@ func (r *Request) SetOutputLimit(limit canonical.Value, least int) {
 	if n, ok := limit.Int(); ok && int64(least) <= n && n <= math.MaxInt32 {
 		r.OutputLimit = max(r.OutputLimit, int(n))
 	} else if limit.IsSet() {
-		message := fmt.Sprintf("the output limit must be a whole number from %d to %d, or be left out", least, math.MaxInt32)
+		message := fmt.Sprintf("The output limit must be a whole number from %d to %d, or be left out.", least, math.MaxInt32)
 		r.Reject(Refuse(InvalidRequest, message).In(limit).Because("output_limit_invalid"))
 	}
 }
@@ -111,7 +111,7 @@ func (r *Request) SetOutputLimit(limit canonical.Value, least int) {
 // RejectState rejects a value by which the provider would keep or supply
 // history. The fix says what to send instead.
 func (r *Request) RejectState(v canonical.Value, fix string) {
-	message := "history that the provider holds cannot be checked or replayed: " + fix
+	message := "History that the provider holds cannot be checked or replayed: " + fix + "."
 	r.Reject(Refuse(UnsupportedContent, message).In(v).Because("provider_state_unsupported"))
 }
 
@@ -119,7 +119,7 @@ func (r *Request) RejectState(v canonical.Value, fix string) {
 func (r *Request) Err() error {
 	switch {
 	case r.miscased.Exists():
-		const message = "a key differs only in letter case from another or from a field of the protocol: send it once, in lower case"
+		const message = "A key differs only in letter case from another, or from a field of the protocol. Send it once, in lower case."
 		return Refuse(DuplicateKey, message).In(r.miscased).Because("json_duplicate_key")
 	case r.fault != nil:
 		return r.fault

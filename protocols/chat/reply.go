@@ -117,7 +117,7 @@ func (r *reader) readChoice(v canonical.Value, index int) {
 		}
 	}
 	if uint(index) >= maxChoices {
-		r.Reject(pipeline.Refuse(pipeline.UpstreamError, fmt.Sprintf("the provider's reply has a choice outside 0 to %d", maxChoices-1)).Because("content_unsupported"))
+		r.Reject(pipeline.Refuse(pipeline.UpstreamError, fmt.Sprintf("The provider's reply has a choice outside 0 to %d.", maxChoices-1)).Because("content_unsupported"))
 		return
 	}
 	c := &r.choices[index]

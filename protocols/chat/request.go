@@ -34,7 +34,7 @@ func (Protocol) ReadRequest(r *pipeline.Request) error {
 		}
 	}
 	if messages.Kind() != canonical.Array || messages.IsEmpty() {
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "messages must be an array of at least one message").In(messages))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "The request needs messages, an array of at least one message.").In(messages))
 	}
 	for message := range messages.Elements() {
 		readMessage(r, message)
@@ -91,7 +91,7 @@ func readMessage(r *pipeline.Request, message canonical.Value) {
 	case "system", "developer":
 		r.AddMessage(message, pipeline.Instruction)
 	default:
-		const fix = "a message must be an object whose role is system, developer, user, assistant, tool or function"
+		const fix = "A message must be an object whose role is system, developer, user, assistant, tool or function."
 		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, fix).In(message))
 		return
 	}
@@ -101,7 +101,7 @@ func readMessage(r *pipeline.Request, message canonical.Value) {
 	case canonical.Array, canonical.Null, canonical.Absent:
 		openai.ReadContent(&r.Inspection, content, fields, r.AddText)
 	default:
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "content must be a string or an array of parts").In(content))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "A message's content must be a string or an array of parts.").In(content))
 	}
 	for call := range calls.Elements() {
 		r.CheckKeys(call, fields)

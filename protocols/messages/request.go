@@ -34,7 +34,7 @@ func (Protocol) ReadRequest(r *pipeline.Request) error {
 		}
 	}
 	if messages.Kind() != canonical.Array || messages.IsEmpty() {
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "messages must be an array of at least one message").In(messages))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "The request needs messages, an array of at least one message.").In(messages))
 	}
 	for message := range messages.Elements() {
 		readMessage(r, message)
@@ -52,7 +52,7 @@ func readServerSide(r *pipeline.Request, key, v canonical.Value) {
 	case "thread", "resumption":
 		r.RejectState(v, "leave this field out and send the whole history in messages")
 	case "fallbacks":
-		const message = "the provider could switch to a model that no profile approves: leave fallbacks out"
+		const message = "The provider could switch to a model that no profile approves. Leave fallbacks out."
 		r.Reject(pipeline.Refuse(pipeline.UnsupportedContent, message).In(v).Because("content_unsupported"))
 	}
 }
@@ -67,7 +67,7 @@ func readMessage(r *pipeline.Request, message canonical.Value) {
 	case "system":
 		role = pipeline.Instruction
 	default:
-		const fix = "a message must be an object whose role is user, assistant or system"
+		const fix = "A message must be an object whose role is user, assistant or system."
 		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, fix).In(message))
 		return
 	}
@@ -80,7 +80,7 @@ func readMessage(r *pipeline.Request, message canonical.Value) {
 			r.Messages[len(r.Messages)-1].Role = pipeline.Tool
 		}
 	default:
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "content must be a string or an array of blocks").In(content))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "A message's content must be a string or an array of blocks.").In(content))
 	}
 }
 

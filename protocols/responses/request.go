@@ -44,7 +44,7 @@ func (Protocol) ReadRequest(r *pipeline.Request) error {
 			readItem(r, item)
 		}
 	default:
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "input must be a string or an array of items").In(input))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "The request needs input, a string or an array of items.").In(input))
 	}
 	return r.Err()
 }
@@ -123,13 +123,13 @@ func readMessage(r *pipeline.Request, item canonical.Value) {
 	case "system", "developer":
 		r.AddMessage(item, pipeline.Instruction)
 	default:
-		const fix = "an item must be an object with a type, or a message whose role is system, developer, user or assistant"
+		const fix = "An item must be an object with a type, or a message whose role is system, developer, user or assistant."
 		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, fix).In(item))
 		return
 	}
 	content := item.Get("content")
 	if kind := content.Kind(); content.IsSet() && kind != canonical.String && kind != canonical.Array {
-		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "content must be a string or an array of parts").In(content))
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "A message's content must be a string or an array of parts.").In(content))
 	}
 	openai.ReadContent(&r.Inspection, content, fields, r.AddText)
 }
