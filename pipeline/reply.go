@@ -53,13 +53,15 @@ func (r *Reply) Each(visit func(name []byte, v canonical.Value)) {
 	}
 	var event sse.Event
 	for events := sse.NewReader(r.Body); r.Failure == nil && events.Read(&event); {
-		v, err := r.Parse(event.Aligned(), event.Offset)
-		switch {
+		if data := bytes.TrimSpace(event.Data); len(data) == 0 || data[0] != '{' {
+			if string(event.Name) == "error" {
+				r.Fail(canonical.Value{})
+			}
+			continue
+		}
+		switch v, err := r.Parse(event.Aligned(), event.Offset); {
 		case err == nil:
 			visit(event.Name, v)
-		case string(event.Name) == "error":
-			r.Fail(canonical.Value{})
-		case !bytes.HasPrefix(bytes.TrimSpace(event.Data), []byte("{")):
 		case event.Unfinished:
 			r.RejectIncomplete()
 		default:

@@ -96,7 +96,7 @@ func (r *reader) readChunk(name []byte, chunk canonical.Value) {
 }
 
 func (r *reader) readChoice(v canonical.Value, index int) {
-	var delta, message, logprobs, finish, failure canonical.Value
+	var delta, message, text, logprobs, finish, failure canonical.Value
 	for key, member := range v.Members() {
 		switch string(key.Text()) {
 		case "index":
@@ -108,6 +108,8 @@ func (r *reader) readChoice(v canonical.Value, index int) {
 			delta = member
 		case "message":
 			message = member
+		case "text":
+			text = member
 		case "logprobs":
 			logprobs = member
 		case "finish_reason":
@@ -126,6 +128,8 @@ func (r *reader) readChoice(v canonical.Value, index int) {
 		delta = message
 	}
 	r.readDelta(delta, index)
+	// Some servers also send the text as the older Completions API did.
+	r.Join(pipeline.JoinKey{Field: joinOther, Item: index}, text)
 	for key, tokens := range logprobs.Members() {
 		openai.JoinTokens(&r.Inspection, pipeline.JoinKey{Field: "logprobs", Item: index}.Sub(key.Text()), tokens)
 	}

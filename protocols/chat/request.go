@@ -107,7 +107,9 @@ func readMessage(r *pipeline.Request, message canonical.Value) {
 		r.CheckKeys(call, fields)
 		r.CheckKeys(callTarget(call), fields)
 		r.AddCall(call.Get("id"))
-		readThoughtSignature(&r.Inspection, call.Get("extra_content"))
+		if role.Is("assistant") {
+			readThoughtSignature(&r.Inspection, call.Get("extra_content"))
+		}
 	}
 }
 
