@@ -25,6 +25,9 @@ func analyse(text string) *analysis {
 			a.endSentence(r == '?')
 		}
 		i += size
+		if a.open.mass > sentenceMass && len(text)-i > closingBytes {
+			a.endSentence(false)
+		}
 	}
 	a.endSentence(false)
 	return a
@@ -91,6 +94,10 @@ func (a *analysis) readWord(word string, kinds uint8) (parts int) {
 		start := len(a.word)
 		a.word = appendFolded(a.word, word[:size], kinds)
 		w := lookUp(a.word[start:])
+		// A question may follow pasted text with nothing between them.
+		if w.interrogative && (kinds == lower|upper && start == 0 || a.open.mass > sentenceMass/2) {
+			a.endSentence(false)
+		}
 		a.emit(w.stem)
 		a.emit(w.prefix)
 		word = word[size:]

@@ -1,6 +1,10 @@
 package recall
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pcgateway/pcgateway/internal/tokens"
+)
 
 // Estimates of what the index's own structures take, in bytes.
 const (
@@ -81,7 +85,7 @@ func (c *corpus) add(entry *Entry) {
 	c.documents = append(c.documents, document{entry, terms, a.endsInQuestion()})
 	c.lengths = append(c.lengths, float32(len(terms)))
 	c.length += len(terms)
-	c.tokens += estimateTokens(entry.Text)
+	c.tokens += tokens.Estimate([]byte(entry.Text))
 	c.bytes += documentOverhead + len(entry.Text) + tokenOverhead*len(terms)
 }
 
@@ -100,7 +104,7 @@ func (c *corpus) intern(t term) uint32 {
 func (c *corpus) remove(slot uint32) {
 	d := c.documents[slot]
 	c.length -= len(d.terms)
-	c.tokens -= estimateTokens(d.entry.Text)
+	c.tokens -= tokens.Estimate([]byte(d.entry.Text))
 	slices.Sort(d.terms)
 	for _, id := range slices.Compact(d.terms) {
 		c.terms[id.index()].live--
@@ -128,5 +132,3 @@ func (c *corpus) compact() {
 		}
 	}
 }
-
-func estimateTokens(text string) int { return (len(text) + 3) / 4 }

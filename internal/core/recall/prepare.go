@@ -1,6 +1,10 @@
 package recall
 
-import "context"
+import (
+	"context"
+
+	"github.com/pcgateway/pcgateway/internal/tokens"
+)
 
 // How many entries are considered for one context, over all its Scopes.
 const (
@@ -90,7 +94,7 @@ func (x *Index) Prepare(ctx context.Context, request Request) (Prepared, error) 
 		return Prepared{}, nil
 	}
 	content := p.finish()
-	return Prepared{content, p.dependencies, baseline, estimateTokens(content)}, nil
+	return Prepared{content, p.dependencies, baseline, tokens.Estimate([]byte(content))}, nil
 }
 
 func (s *scope) candidates(q *analysis, family Family, limit int, referenced bool) []candidate {

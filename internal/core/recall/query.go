@@ -7,6 +7,8 @@ const (
 	queryEndBytes = 128 << 10
 	// sentenceMass ends a sentence that has no punctuation.
 	sentenceMass = 30
+	// closingBytes at the end of a text are spared that, since the cut could halve the question.
+	closingBytes = 200
 	// edgeMass is how far the opening and the close of a message reach.
 	edgeMass = 6
 	// roleMass is the most that all sentences of one role weigh together.
@@ -78,9 +80,6 @@ func analyseQuery(text string) *analysis {
 func (a *analysis) emit(t term) {
 	if t == noTerm {
 		return
-	}
-	if a.open.mass > sentenceMass {
-		a.endSentence(false)
 	}
 	a.tokens = append(a.tokens, token{t, uint32(len(a.sentences))})
 	a.open.mass += evidence[t.class()]

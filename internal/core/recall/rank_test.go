@@ -88,6 +88,18 @@ func TestPastedTextDoesNotDrownTheQuestion(t *testing.T) {
 	}
 }
 
+func TestAQuestionMayRunOnFromPastedText(t *testing.T) {
+	x, _ := newIndex("Releases ship on Tuesdays.", "The build tool is Bazel.")
+	for question, want := range map[string]string{"When do releases ship?": "e0", "do releases ship?": "e0", "Which build tool?": "e1"} {
+		for repeats := 5000; repeats < 5012; repeats++ {
+			got := quoted(prepare(t, x, Request{Query: strings.Repeat("lorem ipsum dolor ", repeats) + question}))
+			if !slices.Equal(got, []string{want}) {
+				t.Errorf("%q after %d repeats prepares %v", question, repeats, got)
+			}
+		}
+	}
+}
+
 func TestWhatRanksFirst(t *testing.T) {
 	for reason, c := range map[string]struct {
 		query    string

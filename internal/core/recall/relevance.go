@@ -15,8 +15,8 @@ const (
 	coverage = 0.38
 	// leastEvidence is one everyday word; a sentence with less must match whole.
 	leastEvidence = 0.45
-	// ampleEvidence is enough in any sentence of any message.
-	ampleEvidence = 2.5
+	// ampleEvidence is two specific words, which are enough in any sentence of any message.
+	ampleEvidence = 2.25
 	// tailShare of the relevant entry's score is the least that others need to come along.
 	tailShare = 0.25
 )
@@ -58,14 +58,19 @@ func (a *analysis) answeredBy(slot uint32, terms []termID) bool {
 }
 
 // evidenceNeeded is what a document must match of a sentence. Terms that other
-// documents hold count half against it, for they show that the Scope knows the subject.
+// documents hold count less against it, for they show that the Scope knows the subject.
 func (a *analysis) evidenceNeeded(s sentence, elsewhere float32) float32 {
-	needed := max(coverage*(s.mass-elsewhere/2), min(leastEvidence, 0.9*s.mass))
-	// The smaller a sentence's part in the message, the likelier that a match is luck.
+	needed := max(coverage*(s.mass-0.6*elsewhere), min(leastEvidence, 0.9*s.mass))
+	// The smaller a sentence's part in the message, the likelier that a match is
+	// luck, unless it is the question with which the message opens or closes.
 	luck := float32(math.Log(float64(a.mass / s.mass)))
-	if s.role&asks != 0 {
-		return min(ampleEvidence, needed+0.1*luck)
+	switch s.role {
+	case asks | atEdge:
+	case asks:
+		needed += 0.1 * luck
+	default:
+		// "Thanks" matches itself, but wants nothing.
+		needed = max(needed, evidence[fragment]) + 0.3*luck
 	}
-	// "Thanks" matches itself, but wants nothing.
-	return min(ampleEvidence, max(needed, evidence[fragment])+0.3*luck)
+	return min(needed, ampleEvidence)
 }

@@ -35,7 +35,8 @@ func (t term) class() class { return class(t & 3) }
 type word struct {
 	key uint64
 	// prefix joins what stemming cannot, such as photo and photograph.
-	stem, prefix term
+	stem, prefix  term
+	interrogative bool
 }
 
 const (
@@ -65,6 +66,7 @@ func newWord(key uint64, folded string) *word {
 	w := &word{key: key}
 	switch {
 	case lexicon.stop[folded]:
+		w.interrogative = folded == "how" || strings.HasPrefix(folded, "wh")
 	case len(folded) <= 1, len(folded) == 2 && asciiKinds[folded[0]] == digit:
 		w.stem = newTerm(key, common)
 	case len(folded) > maxWordBytes, strings.ContainsAny(folded, "0123456789"):
