@@ -1,0 +1,22 @@
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const twoDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+
+/** @param {number} n */
+export const count = (n) => (n < 1e6 ? whole : compact).format(n);
+
+/** @param {number} share */
+export const percent = (share) => `${whole.format(100 * share)}%`;
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 1e-3) return `${twoDigits.format(seconds * 1e6)} µs`;
+  if (seconds < 1) return `${twoDigits.format(seconds * 1e3)} ms`;
+  return `${twoDigits.format(seconds)} s`;
+}
+
+/** @param {Date} date */
+export const moment = (date) => date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {number[]} numbers */
+export const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);

@@ -1,0 +1,171 @@
+import { hasStatus, request } from "./api.js";
+import { bars, columns, countBars, legend } from "./charts.js";
+import { card, empty, figure, h, problem } from "./dom.js";
+import { count, duration, moment, percent } from "./format.js";
+import { Metrics } from "./metrics.js";
+
+const requests = "pcgateway_requests_total";
+const tokens = "pcgateway_tokens_total";
+const cacheBase = "pcgateway_cache_reported_input_tokens_total";
+const stageTime = "pcgateway_stage_duration_seconds";
+
+const pollSeconds = 2;
+const shownPolls = 60;
+
+/** @type {import("./charts.js").Series[]} */
+const outcomes = [
+  { name: "released", tone: "accent" },
+  { name: "refused", tone: "warn" },
+  { name: "withheld", tone: "bad" },
+  { name: "failed", tone: "soft" },
+  { name: "unknown", tone: "plain" },
+];
+
+const stages = "bridge parse anchor classify replay prepare render before_send buffer before_release release".split(
+  " ",
+);
+
+const scrape = async () => new Metrics(await (await request("/metrics")).text());
+
+/**
+ * The server keeps totals, not history, so the chart of requests starts when the view opens.
+ * @param {AbortSignal} signal
+ */
+export async function gateway(signal) {
+  /** @type {Metrics} */
+  let latest;
+  try {
+    latest = await scrape();
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return empty("This token cannot read metrics", "Give its principal the role metrics.reader in auth.principals.");
+  }
+  let history = Array.from({ length: shownPolls }, (_, i) => ({
+    label: new Date(Date.now() - (shownPolls - 1 - i) * pollSeconds * 1000).toLocaleTimeString(),
+    values: outcomes.map(() => 0),
+  }));
+  const status = h("div");
+  const charts = h("div", {}, draw(latest, history));
+
+  async function poll() {
+    if (signal.aborted) return;
+    try {
+      const before = latest;
+      latest = await scrape();
+      // A restart makes a counter fall.
+      const values = outcomes.map(({ name: outcome }) =>
+        Math.max(0, latest.total(requests, { outcome }) - before.total(requests, { outcome })),
+      );
+      history = [...history.slice(1), { label: new Date().toLocaleTimeString(), values }];
+      status.replaceChildren();
+      // Redrawing would take away text that is being selected.
+      if (getSelection()?.type !== "Range") charts.replaceChildren(draw(latest, history));
+    } catch (error) {
+      if (!status.firstChild) status.append(problem(error));
+    }
+    setTimeout(poll, pollSeconds * 1000);
+  }
+  setTimeout(poll, pollSeconds * 1000);
+  return h("div", {}, status, charts);
+}
+
+/** @param {Metrics} metrics @param {{label: string, values: number[]}[]} history */
+function draw(metrics, history) {
+  if (metrics.total(requests) === 0) {
+    return empty(
+      "No model calls yet",
+      "Give an agent your token as its API key, and this base URL:",
+      `${location.origin}/gateway/v1`,
+    );
+  }
+  const base = metrics.total(cacheBase);
+  const tiles = [
+    figure("Requests", count(metrics.total(requests))),
+    figure("Refusals", count(metrics.total("pcgateway_refusals_total"))),
+    figure("Input tokens", count(metrics.total(tokens, { kind: "input" }))),
+    figure("Cached share", base > 0 ? percent(metrics.total(tokens, { kind: "cache_read" }) / base) : "unknown"),
+  ];
+  const started = metrics.total("process_start_time_seconds");
+  const since = started > 0 ? `, ${moment(new Date(started * 1000))}` : "";
+  const byOutcome = outcomes.map(({ name, tone }) => ({
+    label: name,
+    tone,
+    n: metrics.total(requests, { outcome: name }),
+  }));
+  return h(
+    "div",
+    "stack",
+    h("p", "muted", `This node, for all Scopes, since it started${since}`),
+    h("div", "tiles", ...tiles.map((parts) => h("div", "tile", ...parts))),
+    h(
+      "div",
+      "split",
+      h(
+        "div",
+        "stack",
+        card("Requests now", `Every ${pollSeconds} seconds while this view is open`, columns(outcomes, history)),
+        card("Requests by outcome", "", countBars(byOutcome.filter(({ n }) => n > 0))),
+        card("Refusals by rule", "", refusals(metrics)),
+      ),
+      h(
+        "div",
+        "stack",
+        card("Stage latency", "On a logarithmic scale. buffer is the wait for the provider.", latency(metrics)),
+        card("Cached share of input tokens", "By profile, as its provider reports", cachedShare(metrics)),
+      ),
+    ),
+  );
+}
+
+/** @param {Metrics} metrics */
+function refusals(metrics) {
+  const rows = metrics.totalsBy("pcgateway_refusals_total", ({ rule, code }) => rule || code);
+  if (rows.length === 0) return empty("Nothing was refused", "A request that holds a secret would be counted here.");
+  return countBars(rows.map((row) => ({ ...row, tone: "warn" })));
+}
+
+/** @param {Metrics} metrics */
+function cachedShare(metrics) {
+  const profiles = metrics.totalsBy(cacheBase, ({ profile }) => profile);
+  if (profiles.length === 0) {
+    return empty(
+      "No provider has reported cached tokens",
+      "Check the profile’s cache_adapter. The echo model has no cache.",
+    );
+  }
+  return bars(
+    profiles.map(({ label, n }) => {
+      const share = metrics.total(tokens, { profile: label, kind: "cache_read" }) / n;
+      return { label, value: `${percent(share)} of ${count(n)}`, marks: [["good", share]] };
+    }),
+  );
+}
+
+/** @param {Metrics} metrics */
+function latency(metrics) {
+  const rows = stages
+    .filter((stage) => metrics.total(`${stageTime}_count`, { stage }) > 0)
+    .map((stage) => ({
+      stage,
+      median: metrics.quantile(stageTime, { stage }, 0.5),
+      tail: metrics.quantile(stageTime, { stage }, 0.99),
+    }));
+  /** @param {number} seconds */
+  const length = (seconds) => Math.log1p(seconds * 1e6);
+  const longest = Math.max(...rows.map(({ tail }) => length(tail)));
+  const chart = bars(
+    rows.map(({ stage, median, tail }) => ({
+      label: stage,
+      value: `${duration(median)} / ${duration(tail)}`,
+      marks: [
+        ["soft", length(tail) / longest],
+        ["accent", length(median) / longest],
+      ],
+    })),
+  );
+  const key = legend([
+    { name: "median", tone: "accent" },
+    { name: "99th percentile", tone: "soft" },
+  ]);
+  return h("div", {}, chart, key);
+}
