@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pcgateway/pcgateway/internal/config"
+	"github.com/pcgateway/pcgateway/internal/server"
 )
 
 // configFlags are the flags of every command that reads the configuration.
@@ -22,3 +23,23 @@ func (f *configFlags) add(cmd *cobra.Command) {
 }
 
 func (f *configFlags) load() (*config.Config, error) { return config.Load(f.file, f.overrides) }
+
+// addServing adds the flags that stand in for a file.
+func (f *configFlags) addServing(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.overrides.Listen, "listen", "", "`HOST:PORT` to listen on (default: http.host and http.port, else 127.0.0.1:8000)")
+	flags.StringVar(&f.overrides.Upstream, "upstream", "", "base `URL` of one provider for every model and protocol, with the key in $MODEL_API_KEY")
+	flags.StringSliceVar(&f.overrides.Unchecked, "allow-unchecked", nil, "`kinds` of opaque content that may pass, without a profile: reasoning, media, hosted_tools")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("allow-unchecked",
+		cobra.FixedCompletions([]string{"reasoning", "media", "hosted_tools"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// loadForServing also holds the profiles to the protocols of this binary.
+func (f *configFlags) loadForServing() (*config.Config, error) {
+	f.overrides.Protocols = server.Names(server.Protocols())
+	cfg, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	return cfg, config.Validate(cfg, f.overrides.Protocols)
+}

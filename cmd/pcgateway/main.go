@@ -22,16 +22,19 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newBackupCommand(),
 		newBenchCommand(),
+		newConfigCommand(),
+		newDoctorCommand(),
 		newHandoffCommand(),
+		newKeysCommand(),
 		newMemoryCommand(),
+		newMigrateCommand(),
 		newPublishCommand(),
 		newReportCommand(),
 		newScopeCommand(),
+		newServeCommand(),
 		newTokenCommand(),
-		newMigrateCommand(),
-		newBackupCommand(),
-		newKeysCommand(),
 		newVersionCommand(),
 	)
 	return root

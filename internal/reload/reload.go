@@ -18,8 +18,11 @@ const pollInterval = 500 * time.Millisecond
 
 // restartKeys are the settings, or sections, that only a start applies.
 var restartKeys = []string{
-	"data_dir", "http.host", "http.port", "log.format", "database", "keys_ref",
+	"data_dir", "http.host", "http.port", "http.shutdown_grace_seconds", "log.format", "database", "keys_ref",
 	"gateway.enabled", "gateway.mount_path", "gateway.deployment", "gateway.node", "gateway.core",
+	"gateway.limits.client_timeout_seconds", "gateway.replay.enabled", "gateway.replay.max_age_seconds",
+	"gateway.replay.max_conversations", "gateway.replay.max_conversations_per_principal",
+	"gateway.replay.max_total_bytes", "gateway.replay.max_bytes_per_principal",
 }
 
 // Server is what a Watcher keeps up to date.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/agents"
+	"github.com/pcgateway/pcgateway/internal/certificate"
 	"github.com/pcgateway/pcgateway/internal/config"
 	"github.com/pcgateway/pcgateway/internal/echo"
 	"github.com/pcgateway/pcgateway/internal/telemetry"
@@ -20,10 +21,11 @@ import (
 // gateway is the half that owns the TCP port. It knows the core only through
 // corebridge, so it runs the same beside the core or in a child process.
 type gateway struct {
-	telemetry *telemetry.Telemetry
-	protocols []pipeline.Protocol
-	stages    *stages.Gateway
-	upstreams []*upstream.Client
+	telemetry   *telemetry.Telemetry
+	protocols   []pipeline.Protocol
+	stages      *stages.Gateway
+	upstreams   []*upstream.Client
+	certificate certificate.Current
 }
 
 func newGateway(cfg *config.Config, core corebridge.Core, t *telemetry.Telemetry, extensions Extensions) (*gateway, error) {
@@ -34,18 +36,30 @@ func newGateway(cfg *config.Config, core corebridge.Core, t *telemetry.Telemetry
 	}, stages.Settings{})
 	t.Gauge("inflight", "Model calls in flight.", func() float64 { calls, _ := g.stages.Load(); return float64(calls) })
 	t.Gauge("buffered_bytes", "Bytes charged to max_buffered_bytes.", func() float64 { _, bytes := g.stages.Load(); return float64(bytes) })
-	return g, g.configure(cfg)
+	commit, err := g.prepare(cfg)
+	if err != nil {
+		return nil, err
+	}
+	commit()
+	return g, nil
 }
 
-// configure applies cfg to the calls that begin from now on. After an error the
-// earlier settings stand.
-func (g *gateway) configure(cfg *config.Config) error {
+// prepare does all that can fail in applying cfg, and changes nothing. commit
+// applies it to the calls and connections that begin from then on.
+func (g *gateway) prepare(cfg *config.Config) (commit func(), err error) {
+	if err := config.Validate(cfg, Names(g.protocols)); err != nil {
+		return nil, err
+	}
+	pair, err := certificate.Load(cfg.HTTP.TLS)
+	if err != nil {
+		return nil, err
+	}
 	settings := settingsOf(&cfg.Gateway)
 	var upstreams []*upstream.Client
 	for alias, profile := range cfg.Gateway.Profiles {
 		client, err := NewUpstream(profile)
 		if err != nil {
-			return fmt.Errorf("gateway.upstream_profiles.%s: %w", alias, err)
+			return nil, fmt.Errorf("gateway.upstream_profiles.%s: %w", alias, err)
 		}
 		upstreams = append(upstreams, client)
 		settings.Profiles = append(settings.Profiles, profileOf(alias, profile, client, cfg.Gateway.OutputMode))
@@ -54,10 +68,13 @@ func (g *gateway) configure(cfg *config.Config) error {
 		profile := config.Profile{Protocols: Names(Protocols())}
 		settings.Profiles = append(settings.Profiles, profileOf("echo", profile, echo.Upstream{}, cfg.Gateway.OutputMode))
 	}
-	g.stages.Configure(settings)
-	g.close()
-	g.upstreams = upstreams
-	return nil
+	return func() {
+		g.telemetry.SetLevel(cfg.Log.Level)
+		g.certificate.Store(pair)
+		g.stages.Configure(settings)
+		g.close()
+		g.upstreams = upstreams
+	}, nil
 }
 
 // close lets go of the idle connections to providers.

@@ -46,7 +46,7 @@ func (g *gateway) serve(ctx context.Context, cfg *config.Config, other http.Hand
 	}
 	server := front.New(calls, options)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(g.certificate.Secure(listener)) }()
 	log.Info("serving", "url", origin, "token_file", filepath.Join(string(cfg.DataDir), "token"))
 
 	select {
@@ -86,5 +86,9 @@ func listen(ctx context.Context, cfg *config.Config) (net.Listener, string, erro
 		host = "localhost"
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return listener, "http://" + net.JoinHostPort(host, port), nil
+	scheme := "http://"
+	if cfg.HTTP.TLS.CertFile != "" {
+		scheme = "https://"
+	}
+	return listener, scheme + net.JoinHostPort(host, port), nil
 }

@@ -51,6 +51,8 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 	}
 	t := telemetry.New(os.Stderr, cfg.Log)
 	defer t.Close()
+	reloads, stopSignals := newReloader(cfg)
+	defer stopSignals()
 
 	c, err := core.Open(ctx, cfg, t.Logger)
 	if err != nil {
@@ -64,6 +66,7 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 		return err
 	}
 	defer g.close()
+	defer reloads.start(ctx, inProcess{t, c, g})()
 	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, api.ForCore(c, extensions.Protocols...)))
 }
 

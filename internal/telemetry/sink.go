@@ -3,7 +3,10 @@ package telemetry
 import (
 	"bytes"
 	"io"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,10 +30,14 @@ type sink struct {
 	pending []byte
 
 	wake, closing, closed chan struct{}
+	brokenPipe            chan os.Signal
 }
 
 func newSink(out io.Writer, dropped prometheus.Counter) *sink {
 	s := &sink{out: out, dropped: dropped, wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{})}
+	s.brokenPipe = make(chan os.Signal, 1)
+	// Unless the signal is asked for, a write to a closed standard error ends the process.
+	signal.Notify(s.brokenPipe, syscall.SIGPIPE)
 	go s.run()
 	return s
 }
@@ -55,6 +62,7 @@ func (s *sink) Write(line []byte) (int, error) {
 
 func (s *sink) run() {
 	defer close(s.closed)
+	defer signal.Stop(s.brokenPipe)
 	var spare []byte
 	for {
 		select {

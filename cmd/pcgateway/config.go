@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pcgateway/pcgateway/internal/doctor"
+)
+
+func newConfigCommand() *cobra.Command {
+	var source configFlags
+	check := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Fail unless serve would accept the file and all that it refers to",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if (len(args) == 0) == (source.file == "") {
+				return errors.New("name one file: pcgateway config check FILE")
+			} else if len(args) > 0 {
+				source.file = args[0]
+			}
+			cfg, err := source.loadForServing()
+			if err != nil {
+				return err
+			}
+			return printFindings(cmd.OutOrStdout(), doctor.Settings(cfg))
+		},
+	}
+	source.add(check)
+	cmd := &cobra.Command{Use: "config", Short: "Work with a configuration file", Args: cobra.NoArgs, RunE: showHelp}
+	cmd.AddCommand(check)
+	return cmd
+}
