@@ -12,6 +12,7 @@ import (
 	"github.com/pcgateway/pcgateway/internal/api"
 	"github.com/pcgateway/pcgateway/internal/config"
 	"github.com/pcgateway/pcgateway/internal/core"
+	"github.com/pcgateway/pcgateway/internal/dashboard"
 	"github.com/pcgateway/pcgateway/internal/telemetry"
 	"github.com/pcgateway/pcgateway/pipeline"
 	"github.com/pcgateway/pcgateway/protocols/chat"
@@ -67,7 +68,7 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 	}
 	defer g.close()
 	defer reloads.start(ctx, inProcess{t, c, g})()
-	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, api.ForCore(c, extensions.Protocols...)))
+	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, dashboard.Handler(api.ForCore(c, extensions.Protocols...))))
 }
 
 // checkProtocols refuses adapters that would shadow one another.
