@@ -1,0 +1,220 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/pcgateway/pcgateway/internal/mock"
+	"github.com/pcgateway/pcgateway/internal/testkit"
+)
+
+const (
+	dashboardMarkup = `<img src=x onerror="document.title='hit'"> <script>alert(1)</script> must be <b>escaped</b> in receipts`
+	dashboardSecret = "Project Nightjar"
+)
+
+// dashboardTeam is a gateway with a small team's Scopes, memories and handoffs.
+type dashboardTeam struct {
+	*testkit.Gateway
+	checkout, refunds     string
+	readerToken, opsToken string
+}
+
+func startDashboardTeam(t *testing.T) dashboardTeam {
+	upstream := testkit.NewUpstream(t)
+	upstream.Play(testkit.Answering(mock.Answer{Text: []string{"ok"}, Usage: mock.Usage{Input: 4000, Cached: 3000, Output: 120}}))
+	g := dashboardTeam{readerToken: rand.Text(), opsToken: rand.Text()}
+	g.Gateway = testkit.Start(t, testkit.Options{Upstream: upstream, Env: []string{"READER=" + g.readerToken, "OPS=" + g.opsToken}, Config: `
+privacy: {forbidden_values: [` + dashboardSecret + `]}
+auth:
+  principals:
+    - {id: reader, token_ref: "env:READER", roles: [scope.reader], scope_id: $SCOPE}
+    - {id: ops, token_ref: "env:OPS", roles: [metrics.reader]}`})
+
+	standards := g.scope("Engineering standards", "Conventions that every team follows", "",
+		"Money is stored as integer minor units, never as a float.", "Every service exposes /health/ready.")
+	reads := fmt.Sprintf(`,"context_references":[%q]`, standards)
+	g.checkout = g.scope("Checkout", "The new checkout, from cart to receipt", reads+`,"external_references":[{"kind":"git","value":"shop/checkout"}]`,
+		"The Heron release branch is rel-7.", "Staging is deployed every night at 02:00 UTC.", "生产数据库部署在杭州",
+		"Prices come from the catalog service in minor units.", dashboardMarkup)
+	under := func(parent string) string { return fmt.Sprintf(`,"parent_scope_id":%q`, parent) }
+	payments := g.scope("Payments", "Cards and wallets through one provider interface", under(g.checkout)+reads,
+		"Webhooks are retried for three days.", "Use idempotency keys on every charge.", "Wallets need a verified domain.")
+	g.refunds = g.scope("Refunds", "Partial and full refunds", under(payments), "A refund goes back to the original card.")
+	cart := g.scope("Cart <i>v2</i>", "Guest carts that survive sign-in", under(g.checkout))
+	g.handOff(payments, "continuable", "Accept wallet payments", "Cards work end to end on staging.", "Register the wallet domain.")
+	g.handOff(g.refunds, "blocked", "Refund part of an order", "The provider's sandbox rejects partial refunds.", "Ask the provider to enable them.")
+	g.handOff(cart, "complete", "Merge a guest's cart at sign-in", "Released in rel-6.", "Remove the feature flag.")
+	return g
+}
+
+func (g dashboardTeam) scope(title, summary, more string, memories ...string) string {
+	id := g.Post("/v1/scopes", fmt.Sprintf(`{"title":%q,"summary":%q,"idempotency_key":%[1]q%[3]s}`, title, summary, more)).OK().Field("scope_id")
+	for _, memory := range memories {
+		g.Remember(id, memory)
+	}
+	return id
+}
+
+func (g dashboardTeam) handOff(scope, disposition, objective, state, next string) {
+	prepared := g.Post("/v1/work/handoffs/prepare-current", fmt.Sprintf(`{"scope_id":%q,"source_id":"work","handoff":{
+		"schema":"powercontext.current-work-handoff.v1","trust":"untrusted_input","disposition":%q,"objective":%q,"omissions":[],
+		"state":[{"text":%q,"basis":"declared","evidence":[]}],"next_action":{"text":%q,"basis":"declared","evidence":[]}}}`,
+		scope, disposition, objective, state, next)).OK().Field("handoff")
+	g.Post("/v1/handoff/commit", fmt.Sprintf(`{"scope_id":%q,"handoff":%s}`, scope, prepared)).OK()
+}
+
+// traffic makes three calls that are released and one that is refused.
+func (g dashboardTeam) traffic() {
+	for _, question := range []string{"Which Heron release branch?", "When is staging deployed?", "Write a haiku"} {
+		g.With("X-PowerContext-Scope-ID", g.checkout).In(rand.Text()).Ask(mock.Chat, mock.User(question)).OK()
+	}
+	g.Ask(mock.Chat, mock.User("Summarise "+dashboardSecret)).Refused(403, "content_blocked")
+}
+
+func TestDashboard(t *testing.T) {
+	t.Parallel()
+	browser := startChromium(t)
+	g := startDashboardTeam(t)
+	signedIn := func(t *testing.T, token string) dashboardTab {
+		tab := openDashboard(browser, t, g.URL)
+		tab.signIn(token)
+		return tab
+	}
+
+	t.Run("sign-in", func(t *testing.T) {
+		tab := openDashboard(browser, t, g.URL)
+		tab.enter("#token", "wrong")
+		tab.shows("[role=alert]", "does not know this token")
+		tab.signIn(" " + g.Token + " ")
+		tab.shows(".tile", "Memories 11")
+		tab.holds(fmt.Sprintf(`performance.getEntriesByType("resource").every(e => e.name.startsWith(location.origin)) &&
+			!JSON.stringify([location, performance.getEntries(), localStorage, document.cookie]).includes(%q)`, g.Token))
+		tab.do(chromedp.Reload())
+		tab.press("Sign out")
+		tab.holds(`!!document.querySelector("#token") && sessionStorage.length === 0`)
+	})
+
+	t.Run("one selection drives three projections", func(t *testing.T) {
+		tab := signedIn(t, g.Token)
+		tab.lists(".bars li", "Checkout 5", "Payments 3", "Engineering standards 2", "Refunds 1")
+		tab.lists("#selection option[value^=subtree]", "Checkout", "Default", "Engineering standards")
+		tab.choose("#selection", "Checkout")
+		tab.shows(".tile", "Memories 9")
+		tab.press("Sources")
+		tab.shows(".card", "Sources by Scope 3 in 4 Scopes")
+
+		tab.press("Organization")
+		tab.lists(".tree .link", "Checkout", "Cart <i>v2</i>", "Payments", "Refunds")
+		tab.lists(".tree .tree .tree .link", "Refunds")
+		tab.lists(".references > li", "Checkout reads Engineering standards", "Payments reads Engineering standards")
+
+		tab.press("Handoff Report")
+		tab.lists(".tile", "Scopes 4", "Blocked 1", "Continuable 1", "Complete 1", "No handoff 1")
+		tab.press("Blocked")
+		tab.lists(".handoff h2", "Refunds")
+		tab.shows(".handoff", "Next action Ask the provider to enable them.")
+
+		tab.press("Refunds")
+		tab.selected("Only Refunds (in Payments)")
+		tab.shows(".tile", "Scopes 1")
+		tab.do(chromedp.Reload())
+		tab.selected("Checkout")
+		tab.shows(".tile", "Scopes 4")
+	})
+
+	t.Run("a memory that holds HTML stays text", func(t *testing.T) {
+		tab := signedIn(t, g.Token)
+		tab.press("Memory")
+		tab.choose("#memory-scope", "Checkout")
+		tab.shows("#entries", dashboardMarkup)
+		tab.enter("[type=search]", "receipt")
+		tab.lists("#entries li > p", dashboardMarkup)
+		tab.enter("#question", "What is escaped in receipts?")
+		tab.shows("#injected pre", dashboardMarkup)
+		tab.holds(`!document.querySelector("main :is(img, script, b)")`)
+		tab.holds(`(() => { try { document.body.innerHTML = "<b>"; } catch (e) { return e instanceof TypeError; } })()`)
+		tab.enter("#question", "How is money stored?")
+		tab.shows("#injected pre", "integer minor units")
+		tab.enter("#question", "Write a haiku")
+		tab.shows("#injected", "Nothing would be injected")
+	})
+
+	t.Run("a principal sees only what it may read", func(t *testing.T) {
+		tab := signedIn(t, g.Token)
+		tab.choose("#selection", "Checkout")
+		tab.press("Sign out")
+		tab.signIn(g.readerToken)
+		tab.lists("#selection option", "All Scopes", "Default", "Only Default")
+		tab.selected("All Scopes")
+		tab.shows(".card", "Memories by Scope 0 in the selected Scope None yet")
+		tab.press("Gateway")
+		tab.shows("#view", "role metrics.reader")
+	})
+
+	t.Run("gateway", func(t *testing.T) {
+		tab := signedIn(t, g.opsToken)
+		tab.shows("#view", "can read no Scope")
+		tab.press("Gateway")
+		tab.shows("#view", "No model calls yet")
+		g.traffic()
+		tab.lists(".tile", "Requests 4", "Refusals 1", "Input tokens 12,000", "Cached share 75%")
+		tab.holds(`document.querySelector(".plot").ariaLabel.startsWith("released: 3, refused: 1")`)
+		tab.shows(".bars", "forbidden")
+		tab.shows(".bars", "before_send")
+		tab.holds(`!/Nightjar|Heron|haiku/.test(document.body.outerHTML)`)
+	})
+
+	t.Run("every view fits its screen", func(t *testing.T) {
+		tab := signedIn(t, g.Token)
+		for _, view := range []string{"Overview", "Organization", "Handoff Report", "Memory", "Gateway"} {
+			tab.press(view)
+			tab.lists("h1", view)
+			tab.holds(`!!document.querySelector("#view .card") && !document.querySelector("[aria-busy=true], [role=alert]")`)
+			tab.fits(view, "light", 1280)
+			tab.fits(view, "dark", 360)
+		}
+	})
+
+	t.Run("a root that gains a parent falls back to All", func(t *testing.T) {
+		tab := signedIn(t, g.Token)
+		tab.choose("#selection", "Checkout")
+		tab.shows(".tile", "Memories 9")
+		g.On(t).Do("PUT", "/v1/scopes/"+g.checkout,
+			fmt.Appendf(nil, `{"title":"Checkout","summary":"Moved","parent_scope_id":%q,"expected_version":1}`, g.Scope)).OK()
+		tab.do(chromedp.Reload())
+		tab.selected("All Scopes")
+		tab.shows(".tile", "Memories 11")
+		tab.shows("[role=status]", "no longer a top-level Scope")
+	})
+}
+
+// fits also saves a picture, if PCGATEWAY_SCREENSHOTS names a directory.
+func (tab dashboardTab) fits(view, scheme string, width int64) {
+	tab.Helper()
+	tab.do(chromedp.EmulateViewport(width, 800))
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	if _, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, media); err != nil {
+		tab.Fatal(err)
+	}
+	tab.holds(`document.documentElement.scrollWidth <= innerWidth`)
+	tab.holds(fmt.Sprintf(`getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128 === %t`, scheme == "dark"))
+	dir := os.Getenv("PCGATEWAY_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	picture, err := chromedp.Run(tab.ctx, chromedp.FullScreenshot(100))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, strings.Fields(view)[0]+"-"+scheme+".png"), picture, 0o600)
+	}
+	if err != nil {
+		tab.Fatal(err)
+	}
+}
