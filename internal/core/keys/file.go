@@ -81,12 +81,12 @@ func (r *Ring) add(entry string) error {
 }
 
 func (r *Ring) text() string {
-	text := "# pcgateway's master keys. Keep them secret, and back them up apart from the database.\n" +
-		fmt.Sprintf("current=%d\nstable=%x\n", r.current, r.masters[stableVersion][:])
+	text := []byte("# pcgateway's master keys. Keep them secret, and back them up apart from the database.\n")
+	text = fmt.Appendf(text, "current=%d\nstable=%x\n", r.current, r.masters[stableVersion][:])
 	for _, version := range r.Versions() {
-		text += fmt.Sprintf("%d=%x\n", version, r.masters[version][:])
+		text = fmt.Appendf(text, "%d=%x\n", version, r.masters[version][:])
 	}
-	return text
+	return string(text)
 }
 
 // Save replaces the file at path, or the one that it links to, atomically.

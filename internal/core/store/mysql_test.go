@@ -13,10 +13,10 @@ import (
 func TestParseURL(t *testing.T) {
 	for url, want := range map[string]string{
 		"mysql://u:p@db/memory":                         "u p db:3306 memory false",
-		" MySQL://u:p%2F%23@[::1]:3307/m?tls=true\r\n":  "u p/# [::1]:3307 m true",
+		"MySQL://u:p%2F%23@[::1]:3307/m?tls=true":       "u p/# [::1]:3307 m true",
 		"oceanbase://root@tenant%23cluster:p@db:2883/m": "root@tenant#cluster p db:2883 m false",
 	} {
-		c, err := store.ParseURL(url)
+		c, err := store.ParseURL(url + "\r\n")
 		must(t, err)
 		if got := fmt.Sprint(c.User, " ", c.Passwd, " ", c.Addr, " ", c.DBName, " ", c.TLS != nil); got != want {
 			t.Errorf("%q: %s, want %s", url, got, want)
