@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pcgateway/pcgateway/pipeline"
 )
 
 const (
@@ -110,29 +112,35 @@ func sleepUntil(ctx context.Context, due time.Time) {
 // so that none includes a wait for the CPU.
 func (s *session) timeStages(ctx context.Context) []stage {
 	s.provider.cue.Store(&cue{script: s.script, wantMemory: s.scope != ""})
-	var (
-		c         = &caller{session: s, timed: true}
-		discarded = newTally()
-		stages    []stage
-		samples   = map[string][]float64{}
-	)
-	for i, start := 0, time.Now(); i < stageSamples && time.Since(start) < stageBudget; i++ {
-		c.converse(ctx, time.Time{}, discarded)
-		for metric := range strings.SplitSeq(c.serverTiming, ",") {
-			name, duration, _ := strings.Cut(strings.TrimSpace(metric), ";dur=")
-			milliseconds, err := strconv.ParseFloat(duration, 64)
-			if err != nil || c.verify() != nil {
-				continue
-			}
-			if samples[name] == nil {
-				stages = append(stages, stage{Name: name})
-			}
-			samples[name] = append(samples[name], milliseconds*1000)
-		}
+	c, outcome := &caller{session: s, timed: true}, newTally()
+	var samples []string
+	for start := time.Now(); samples == nil || len(samples) < stageSamples && time.Since(start) < stageBudget; {
+		c.converse(ctx, time.Time{}, outcome)
+		samples = append(samples, c.serverTiming)
 	}
-	for i := range stages {
-		sorted := slices.Sorted(slices.Values(samples[stages[i].Name]))
-		stages[i].Micros = sorted[len(sorted)/2]
+	if outcome.Errors > 0 {
+		return nil
+	}
+	var stages []stage
+	for slot := pipeline.Bridge; slot < pipeline.Release; slot++ { // the header precedes the release
+		micros := make([]float64, len(samples))
+		for i, header := range samples {
+			micros[i] = microsIn(header, slot.String())
+		}
+		slices.Sort(micros)
+		stages = append(stages, stage{slot.String(), micros[len(micros)/2]})
 	}
 	return stages
+}
+
+// microsIn reads one metric of a Server-Timing header. The gateway leaves out
+// a stage that took under a microsecond.
+func microsIn(header, name string) float64 {
+	for metric := range strings.SplitSeq(header, ",") {
+		if duration, found := strings.CutPrefix(strings.TrimSpace(metric), name+";dur="); found {
+			milliseconds, _ := strconv.ParseFloat(duration, 64)
+			return milliseconds * 1000
+		}
+	}
+	return 0
 }

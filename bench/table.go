@@ -67,7 +67,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 		for _, res := range t.Results {
 			var stages []string
 			for _, s := range res.Stages {
-				stages = append(stages, s.Name+" "+figure(s.Micros))
+				stages = append(stages, fmt.Sprintf("%s %.0f", s.Name, s.Micros))
 			}
 			if stages != nil {
 				p.row(res.Target + " stages: " + strings.Join(stages, ", "))
