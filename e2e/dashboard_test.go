@@ -133,6 +133,8 @@ func TestDashboard(t *testing.T) {
 	t.Run("a memory that holds HTML stays text", func(t *testing.T) {
 		tab := signedIn(t, g.Token)
 		tab.press("Memory")
+		tab.choose("#memory-scope", "Payments")
+		tab.shows("#entries", "Webhooks")
 		tab.choose("#memory-scope", "Checkout")
 		tab.shows("#entries", dashboardMarkup)
 		tab.enter("[type=search]", "receipt")

@@ -20,3 +20,6 @@ export const moment = (date) => date.toLocaleString(undefined, { dateStyle: "med
 
 /** @param {number[]} numbers */
 export const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
+
+/** Quotes a word for a shell, if it needs that. @param {string} word */
+export const shellWord = (word) => (/^[\w:./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

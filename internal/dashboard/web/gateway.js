@@ -40,10 +40,12 @@ export async function gateway(signal) {
     if (!hasStatus(error, 403)) throw error;
     return empty("This token cannot read metrics", "Give its principal the role metrics.reader in auth.principals.");
   }
-  let history = Array.from({ length: shownPolls }, (_, i) => ({
-    label: new Date(Date.now() - (shownPolls - 1 - i) * pollSeconds * 1000).toLocaleTimeString(),
+  // Columns fill from the left, and then scroll.
+  const history = Array.from({ length: shownPolls }, (_, i) => ({
+    label: new Date(Date.now() + (i + 1) * pollSeconds * 1000).toLocaleTimeString(),
     values: outcomes.map(() => 0),
   }));
+  let polls = 0;
   const status = h("div");
   const charts = h("div", {}, draw(latest, history));
 
@@ -56,7 +58,8 @@ export async function gateway(signal) {
       const values = outcomes.map(({ name: outcome }) =>
         Math.max(0, latest.total(requests, { outcome }) - before.total(requests, { outcome })),
       );
-      history = [...history.slice(1), { label: new Date().toLocaleTimeString(), values }];
+      history[Math.min(polls++, shownPolls)] = { label: new Date().toLocaleTimeString(), values };
+      if (history.length > shownPolls) history.shift();
       status.replaceChildren();
       // Redrawing would take away text that is being selected.
       if (getSelection()?.type !== "Range") charts.replaceChildren(draw(latest, history));

@@ -13,6 +13,7 @@ const statuses = [
 /** @param {ViewContext} context */
 export async function handoffs({ selection, link }) {
   const { report } = await post("/v1/handoff-reports/get", { selection });
+  report.scopes.sort((a, b) => a.scope.title.localeCompare(b.scope.title));
   const rows = statuses.flatMap((kind) =>
     report.scopes.filter(({ status }) => status === kind.status).map((row) => ({ ...row, ...kind })),
   );
@@ -41,8 +42,8 @@ export async function handoffs({ selection, link }) {
   const asOf = h("p", "muted", `Each Scope’s exact handoff as of ${moment(new Date(report.generated_at))}`);
   const advice =
     report.summary.no_handoff_count === rows.length &&
-    empty("No handoffs yet", "An agent hands off its work over MCP. So can you:", "pcgateway handoff --help");
-  return h("div", "stack", tiles, h("div", "spread", asOf, outcome, save), advice, panel);
+    empty("No handoffs yet", "An agent hands off its work over MCP. So can you:", "pcgateway handoff commit --help");
+  return h("div", "stack", tiles, h("div", "spread", asOf, h("span", "inline", save, outcome)), advice, panel);
 }
 
 /** @param {NonNullable<ReportedScope["content"]>} content */

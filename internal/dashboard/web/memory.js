@@ -1,6 +1,7 @@
 import { post } from "./api.js";
 import { button, card, empty, h, load } from "./dom.js";
-import { count } from "./format.js";
+import { count, shellWord } from "./format.js";
+import { selectedScopes } from "./picker.js";
 
 const maxQueryLength = 8192;
 
@@ -8,15 +9,13 @@ const maxQueryLength = 8192;
 let browsed = "";
 
 /** @param {ViewContext} context */
-export async function memory({ selection, scopes }) {
-  const { items } = await post("/v1/scopes/selection/resolve", { selection });
-  const selected = new Set(items.map((scope) => scope.scope_id));
-  const options = [...scopes.values()]
-    .filter((s) => selected.has(s.scope_id))
-    .map((s) => new Option(s.title, s.scope_id));
+export async function memory(context) {
+  const within = await selectedScopes(context);
+  const selected = new Set(within.map((scope) => scope.scope_id));
+  const options = within.map((scope) => new Option(scope.title, scope.scope_id));
   const choice = h("select", { id: "memory-scope" }, ...options);
   if (selected.has(browsed)) choice.value = browsed;
-  else if (selection.mode === "subtree") choice.value = selection.root_scope_id;
+  else choice.value = (within.find((s) => !selected.has(s.parent_scope_id ?? "")) ?? within[0]).scope_id;
 
   const panes = h("div", "split");
   function show() {
@@ -58,7 +57,7 @@ async function page(scope_id, include_inactive, cursor) {
     limit: 50,
   });
   if (entries.length === 0 && !cursor) {
-    const command = `pcgateway memory add --scope ${scope_id} "The release branch is rel-7"`;
+    const command = `pcgateway memory add --scope ${shellWord(scope_id)} "The release branch is rel-7"`;
     return empty("Nothing remembered yet", "Remember a fact, and agents get it when they ask about it.", command);
   }
   const rows = entries.map(({ text, kind, version, state, citation }) =>
@@ -93,7 +92,7 @@ function preview(scope_id) {
   const result = h("div", { id: "injected", ariaLive: "polite" });
   const question = h("input", {
     id: "question",
-    placeholder: "Ask as you would ask an agent",
+    placeholder: "Type a question",
     ariaLabel: "Question",
     required: true,
     pattern: ".*\\S.*",

@@ -1,5 +1,5 @@
-import { post } from "./api.js";
 import { card, empty, h, longList } from "./dom.js";
+import { selectedScopes } from "./picker.js";
 
 // Deeper or larger trees start folded, and draw a branch when it is opened.
 const unfoldedScopes = 200;
@@ -7,9 +7,7 @@ const unfoldedDepth = 6;
 
 /** @param {ViewContext} context */
 export async function organization(context) {
-  const { items } = await post("/v1/scopes/selection/resolve", { selection: context.selection });
-  const selected = new Set(items.map((scope) => scope.scope_id));
-  const scopes = [...context.scopes.values()].filter((scope) => selected.has(scope.scope_id));
+  const scopes = await selectedScopes(context);
 
   const result = h("div", {}, tree(scopes, context));
   const filter = h("input", {
@@ -69,7 +67,7 @@ function references(scopes, { link }) {
     return empty(
       "No Context References",
       "Add one to let a Scope recall from another.",
-      "pcgateway scope update --help",
+      "pcgateway scope update ID --reference OTHER_ID",
     );
   }
   return longList("rows references", readers, (scope) => {

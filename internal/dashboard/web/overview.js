@@ -50,7 +50,7 @@ const totals = [
 /** @param {ViewContext} context */
 export async function overview({ selection, scopes, link }) {
   // The reply holds every day of every Scope.
-  const period = selection.mode === "all" && scopes.size > 500 ? "today" : "30d";
+  const period = selection.mode !== "exact" && scopes.size > 500 ? "today" : "30d";
   const stats = await post("/v1/stats", { selection, period });
   const selected = stats.by_scope.length === 1 ? "the selected Scope" : `${count(stats.by_scope.length)} Scopes`;
 

@@ -1,7 +1,15 @@
+import { post } from "./api.js";
 import { button, h } from "./dom.js";
 
 // Only All and a top-level Scope are saved. A focus ends with the page.
 const rootKey = "pcgateway.root";
+
+/** Asks the server what a selection covers, and orders that by title. @param {ViewContext} context */
+export async function selectedScopes({ selection, scopes }) {
+  const { items } = await post("/v1/scopes/selection/resolve", { selection });
+  const selected = new Set(items.map((scope) => scope.scope_id));
+  return [...scopes.values()].filter((scope) => selected.has(scope.scope_id));
+}
 
 /** The one selection that every view observes. */
 export class Picker {
