@@ -1,12 +1,22 @@
 // Package privacy finds secrets, personal data and forbidden values in text.
+//
+// A scan has two speeds. The first pass reads the bytes as they are and looks
+// for anchors: short stretches that every match of some rule or value must
+// hold. It decodes only around an escape that could hide part of an anchor.
+// Where it finds one, the second pass decodes the surrounding strings layer by
+// layer and matches exactly in each layer.
 package privacy
 
 import (
-	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
 	"fmt"
-	"hash/fnv"
+	"maps"
+	"slices"
+	"strings"
 
-	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
 )
 
@@ -34,16 +44,69 @@ type Options struct {
 
 // Policy is compiled Options. It is immutable and safe for concurrent use.
 type Policy struct {
-	values    []string
+	rules  []*rule // those with a regular expression
+	sieve  *sieve
+	values *valueIndex
+	// anchored holds every byte that occurs in an anchor. An escape for any
+	// other character cannot hide one.
+	anchored byteSet
+	// unanchored is set if some rule could match anywhere.
+	unanchored bool
+
+	allowed   map[string]bool
+	key       []byte
 	observing bool
 	revision  uint64
 }
 
 // Compile builds a Policy.
 func Compile(o Options) (*Policy, error) {
-	h := fnv.New64a()
-	fmt.Fprint(h, o)
-	return &Policy{values: o.ForbiddenValues, observing: o.Observe, revision: h.Sum64()}, nil
+	book, err := loadRules(o.RuleFiles)
+	if err != nil {
+		return nil, err
+	}
+	enabled, err := book.enable(o)
+	if err != nil {
+		return nil, err
+	}
+	p := &Policy{key: slices.Clone(o.Key), observing: o.Observe, allowed: map[string]bool{}}
+	for i, fingerprint := range o.Allow {
+		fingerprint = strings.ToLower(strings.TrimSpace(fingerprint))
+		if !fingerprintForm.MatchString(fingerprint) {
+			return nil, fmt.Errorf("privacy.allow[%d] is not a fingerprint: copy the fp-… that the log or `pcgateway check` shows, not the value", i)
+		}
+		p.allowed[fingerprint] = true
+	}
+
+	var values []value
+	var anchors []anchor
+	for _, r := range enabled {
+		switch r.ID {
+		case credentialRule:
+			values = appendCredentials(values, r, o.Credentials)
+		case forbiddenRule:
+			values, err = appendForbidden(values, r, o.ForbiddenValues)
+		default:
+			var own []anchor
+			own, err = r.analyse(len(p.rules))
+			anchors = append(anchors, own...)
+			p.rules = append(p.rules, r)
+			p.unanchored = p.unanchored || len(own) == 0
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	p.values = newValueIndex(values)
+	p.anchored = escapeBytes.union(p.values.anchored)
+	for _, a := range anchors {
+		for _, class := range a.classes {
+			p.anchored = p.anchored.union(class)
+		}
+	}
+	p.sieve = newSieve(anchors, p.anchored.hasNonASCII())
+	p.revision = revisionOf(o, book.sources)
+	return p, nil
 }
 
 // Revision is the same for equal policies, on every node and after a restart.
@@ -52,33 +115,95 @@ func (p *Policy) Revision() uint64 { return p.revision }
 // Observing reports whether the policy as a whole only reports.
 func (p *Policy) Observing() bool { return p.observing }
 
-// Scan returns the findings in payload's Body, then those in its Texts.
-func (p *Policy) Scan(payload corebridge.Payload) []corebridge.Finding {
-	return append(p.scan(payload.Body, false), p.scan(payload.Texts, true)...)
+// RuleInfo describes a rule that is switched on.
+type RuleInfo struct {
+	Name, Detector string
+	Action         corebridge.Action
 }
 
-// ScanText returns the findings in plain text.
-func (p *Policy) ScanText(text string) []corebridge.Finding { return p.scan([]byte(text), false) }
-
-// Refusal returns the first finding that is not merely observed.
-func Refusal(findings []corebridge.Finding) (corebridge.Finding, bool) {
-	for _, f := range findings {
-		if f.Action != corebridge.ActionObserve {
-			return f, true
-		}
+// Rules lists the rules of the detectors and rule files in force.
+func (p *Policy) Rules() []RuleInfo {
+	infos := make([]RuleInfo, len(p.rules))
+	for i, r := range p.rules {
+		infos[i] = RuleInfo{Name: r.ID, Detector: r.detector, Action: r.action}
 	}
-	return corebridge.Finding{}, false
+	return infos
 }
 
-func (p *Policy) scan(text []byte, inTexts bool) []corebridge.Finding {
-	for _, v := range p.values {
-		if i := bytes.Index(text, []byte(v)); i >= 0 {
-			f := corebridge.Finding{Rule: "forbidden-value", Span: canonical.Span{Start: i, End: i + len(v)}, InTexts: inTexts}
-			if p.observing {
-				f.Action = corebridge.ActionObserve
-			}
-			return []corebridge.Finding{f}
-		}
+func revisionOf(o Options, ruleSources []string) uint64 {
+	mac := hmac.New(sha256.New, o.Key)
+	_, _ = fmt.Fprintf(mac, "revision %q %q %q %q %q %q %t %q",
+		o.ForbiddenValues, o.Credentials, o.Detectors, o.OnMatch, o.Rules, o.Allow, o.Observe, ruleSources)
+	return binary.BigEndian.Uint64(mac.Sum(nil))
+}
+
+const off = "off"
+
+var actions = map[string]corebridge.Action{
+	"block":   corebridge.ActionBlock,
+	"mask":    corebridge.ActionMask,
+	"observe": corebridge.ActionObserve,
+}
+
+// enable returns the rules that o switches on, with their actions set. A rule's
+// own setting outranks its detector's, and that outranks the list of detectors.
+func (b *ruleBook) enable(o Options) ([]*rule, error) {
+	settings, err := b.settings(o)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	var enabled []*rule
+	for _, r := range b.rules {
+		setting, ok := settings[strings.ToLower(r.ID)]
+		if !ok {
+			setting, ok = settings[r.detector]
+		}
+		if !ok || setting == off {
+			continue
+		}
+		r.action = actions[setting]
+		if o.Observe {
+			r.action = corebridge.ActionObserve
+		}
+		enabled = append(enabled, r)
+	}
+	return enabled, nil
+}
+
+func (b *ruleBook) settings(o Options) (map[string]string, error) {
+	onMatch := strings.ToLower(o.OnMatch)
+	switch onMatch {
+	case "":
+		onMatch = "block"
+	case "block", "mask":
+	default:
+		return nil, fmt.Errorf("privacy.on_match is %q: use block or mask", o.OnMatch)
+	}
+	settings := map[string]string{credentialRule: onMatch, valuesDetector: onMatch, filesDetector: onMatch}
+	for _, name := range o.Detectors {
+		if !slices.Contains(detectors, strings.ToLower(name)) {
+			return nil, fmt.Errorf("privacy.detectors has %q: use %s", name, strings.Join(detectors, ", "))
+		}
+		settings[strings.ToLower(name)] = onMatch
+	}
+	for _, id := range b.disabled {
+		settings[strings.ToLower(id)] = off
+	}
+	for _, written := range slices.Sorted(maps.Keys(o.Rules)) {
+		name, setting := strings.ToLower(written), strings.ToLower(o.Rules[written])
+		_, isAction := actions[setting]
+		switch {
+		case b.find(name) == nil && !isDetector(name):
+			return nil, fmt.Errorf("privacy.rules has %q, which is neither a rule nor a detector: `pcgateway check --rules` lists them", written)
+		case !isAction && setting != off:
+			return nil, fmt.Errorf("privacy.rules.%s is %q: use block, mask, observe or off", written, o.Rules[written])
+		case name == credentialRule && setting != "block" && setting != "mask":
+			return nil, errors.New("privacy.rules." + credentialRule + " is always enforced: use block or mask")
+		}
+		settings[name] = setting
+	}
+	if settings[credentialRule] == off {
+		settings[credentialRule] = onMatch
+	}
+	return settings, nil
 }

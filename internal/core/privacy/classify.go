@@ -1,0 +1,85 @@
+package privacy
+
+const (
+	blockSize   = 64
+	hintLength  = 3
+	hintBuckets = 8
+)
+
+// blockMarks has one bit for each byte of a block.
+type blockMarks struct{ tokens, hints uint64 }
+
+// nibbleTable maps a byte to the bits that both of its halves allow, which one
+// vector shuffle for each half computes for many bytes at once.
+type nibbleTable struct{ low, high [16]byte }
+
+func (t *nibbleTable) allow(b byte, bit int) {
+	t.low[b&15] |= 1 << bit
+	t.high[b>>4] |= 1 << bit
+}
+
+// classifier marks token bytes, exactly, and hints, with some false ones: the
+// positions whose next three bytes all allow the same bucket.
+type classifier struct {
+	// nibbles are for tokens, then for each byte of a hint.
+	nibbles [1 + hintLength]nibbleTable
+	// whole packs the same four tables, for a lookup by the whole byte.
+	whole [256]uint32
+}
+
+// setTokens takes ASCII bytes, whose eight rows get a bit each.
+func (c *classifier) setTokens(tokens byteSet) {
+	for b := range tokens.members {
+		c.nibbles[0].allow(b, int(b>>4))
+	}
+	c.pack()
+}
+
+func (c *classifier) addHint(bucket int, classes []byteSet) {
+	for i := range hintLength {
+		for b := range classAt(classes, i).members {
+			c.nibbles[1+i].allow(b, bucket)
+		}
+	}
+	c.pack()
+}
+
+func (c *classifier) pack() {
+	for b := range c.whole {
+		for i := range c.nibbles {
+			c.whole[b] |= uint32(c.nibbles[i].low[b&15]&c.nibbles[i].high[b>>4]) << (8 * i)
+		}
+	}
+}
+
+// classify marks the first chunk of text, as if zeros followed its end.
+func (c *classifier) classify(marks *[chunkBlocks]blockMarks, text []byte) []blockMarks {
+	const lookahead = hintLength - 1
+	all := min((len(text)+blockSize-1)/blockSize, chunkBlocks)
+	whole := min(max(len(text)-lookahead, 0)/blockSize, chunkBlocks)
+	c.markBlocks(marks[:whole], text)
+	if whole < all {
+		var padded [2*blockSize + lookahead]byte
+		copy(padded[:], text[whole*blockSize:])
+		c.markBlocks(marks[whole:all], padded[:])
+	}
+	return marks[:all]
+}
+
+// markBlocksPortable fills marks from as many blocks of text, and reads two
+// bytes more.
+func (c *classifier) markBlocksPortable(marks []blockMarks, text []byte) {
+	for i := range marks {
+		block := (*[blockSize + hintLength - 1]byte)(text[i*blockSize:])
+		first, second := c.whole[block[0]], c.whole[block[1]]
+		var tokens, hints uint64
+		for _, b := range block[2:] {
+			third := c.whole[b]
+			// Negating a byte sets the top bit unless it is zero.
+			tokens = tokens>>1 | -uint64(uint8(first))&(1<<63)
+			hints = hints>>1 | -uint64(first>>8&(second>>16)&(third>>24))&(1<<63)
+			first, second = second, third
+		}
+		marks[i] = blockMarks{tokens, hints}
+	}
+}

@@ -1,0 +1,184 @@
+package privacy
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base32"
+	"hash"
+	"regexp"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+)
+
+// Refusal returns the first finding that is not merely observed.
+func Refusal(findings []corebridge.Finding) (corebridge.Finding, bool) {
+	for _, f := range findings {
+		if f.Action != corebridge.ActionObserve {
+			return f, true
+		}
+	}
+	return corebridge.Finding{}, false
+}
+
+// appendFindings judges the matches in text, and forgets them.
+func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []corebridge.Finding {
+	if len(s.matches) == 0 {
+		return findings
+	}
+	defer func() { s.matches = nil }()
+	if s.overflowed() {
+		f := corebridge.Finding{Rule: overflowRule, Action: corebridge.ActionBlock, Span: s.matches[0].Span}
+		if s.observing {
+			f.Action = corebridge.ActionObserve
+		}
+		return append(findings, f)
+	}
+
+	names := namer{hmac.New(sha256.New, s.key)}
+	matches := bestRanked(s.matches)
+	slices.SortFunc(matches, func(a, b match) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.rule.order, b.rule.order))
+	})
+	var enforced, observed []corebridge.Finding
+	for _, m := range matches {
+		f := corebridge.Finding{Rule: m.rule.ID, Action: m.rule.action, Span: m.Span}
+		f.Fingerprint, f.Placeholder = names.of(m.secret)
+		if s.allowed[f.Fingerprint] && f.Rule != credentialRule ||
+			names.inPlaceholder(text, m.Span) ||
+			m.rule.allows(m, func() string { return s.lineAround(text, m.Span) }) {
+			continue
+		}
+		if f.Action == corebridge.ActionMask && s.json && nextBareQuote(text[:m.End], m.Start) < m.End {
+			f.Action = corebridge.ActionBlock // a mask would take out structure
+		}
+		if f.Action == corebridge.ActionObserve {
+			observed = appendDisjoint(observed, f)
+		} else {
+			enforced = appendDisjoint(enforced, f)
+		}
+	}
+	return appendInterleaved(findings, enforced, observed)
+}
+
+// bestRanked keeps, of the overlapping matches for one rule or value, those
+// from the layer that ranks highest.
+func bestRanked(matches []match) []match {
+	subject := func(a, b match) int {
+		if order := cmp.Compare(a.rule.order, b.rule.order); order != 0 || a.rule.Regex != "" {
+			return order
+		}
+		return cmp.Compare(a.secret, b.secret)
+	}
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(subject(a, b), cmp.Compare(a.Start, b.Start)) })
+	best := matches[:0]
+	for len(matches) > 0 {
+		n, end, rank := 1, matches[0].End, matches[0].rank
+		for ; n < len(matches) && subject(matches[0], matches[n]) == 0 && matches[n].Start < end; n++ {
+			end, rank = max(end, matches[n].End), max(rank, matches[n].rank)
+		}
+		for _, m := range matches[:n] {
+			if m.rank == rank {
+				best = append(best, m)
+			}
+		}
+		matches = matches[n:]
+	}
+	return best
+}
+
+// appendDisjoint joins f to the last finding if they overlap. Blocking wins.
+func appendDisjoint(findings []corebridge.Finding, f corebridge.Finding) []corebridge.Finding {
+	if len(findings) == 0 || !findings[len(findings)-1].Span.Overlaps(f.Span) {
+		return append(findings, f)
+	}
+	last := &findings[len(findings)-1]
+	joined := canonical.Span{Start: last.Span.Start, End: max(last.Span.End, f.Span.End)}
+	if f.Action == corebridge.ActionBlock && last.Action != corebridge.ActionBlock {
+		*last = f
+	}
+	last.Span = joined
+	return findings
+}
+
+// appendInterleaved merges two ascending lists, and leaves out what is observed
+// within something enforced.
+func appendInterleaved(findings, enforced, observed []corebridge.Finding) []corebridge.Finding {
+	for _, f := range enforced {
+		for ; len(observed) > 0 && observed[0].Span.Start < f.Span.End; observed = observed[1:] {
+			if !observed[0].Span.Overlaps(f.Span) {
+				findings = append(findings, observed[0])
+			}
+		}
+		findings = append(findings, f)
+	}
+	return append(findings, observed...)
+}
+
+// lineAround returns the line that holds span, as far as it is near.
+func (s *scanner) lineAround(text []byte, span canonical.Span) string {
+	near := widen(span, neighbourhood, len(text))
+	breaksAt := func(i int) bool {
+		return text[i] == '\n' || s.json && (isBareQuote(text, i) || text[i] == 'n' && i > 0 && text[i-1] == '\\')
+	}
+	for span.Start > near.Start && !breaksAt(span.Start-1) {
+		span.Start--
+	}
+	for span.End < near.End && !breaksAt(span.End) {
+		span.End++
+	}
+	line := text[span.Start:span.End]
+	if s.json {
+		if decoded, ok := appendDecoded(nil, bytes.TrimRight(line, `\`), nextJSONEscape); ok {
+			return string(decoded)
+		}
+		return string(bytes.TrimRight(line, `\`))
+	}
+	return string(line)
+}
+
+const (
+	placeholderPrefix = "[masked-"
+	// A placeholder holds a value's name and a seal over that name, by which it
+	// is told from text that only looks like one.
+	nameLength        = 10
+	sealLength        = 6
+	placeholderLength = len(placeholderPrefix) + nameLength + sealLength + len("]")
+)
+
+var (
+	fingerprintForm = regexp.MustCompile(`^fp-[a-z2-7]{16}$`)
+	lowerBase32     = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
+)
+
+// namer makes the keyed names of values.
+type namer struct{ mac hash.Hash }
+
+func (n namer) digest(purpose, text string) string {
+	n.mac.Reset()
+	n.mac.Write([]byte(purpose + "\x00" + text))
+	return lowerBase32.EncodeToString(n.mac.Sum(nil))
+}
+
+func (n namer) of(secret string) (fingerprint, placeholder string) {
+	digest := n.digest("value", secret)
+	return "fp-" + digest[:16], n.placeholder(digest[16 : 16+nameLength])
+}
+
+func (n namer) placeholder(name string) string {
+	return placeholderPrefix + name + n.digest("seal", name)[:sealLength] + "]"
+}
+
+// inPlaceholder reports whether span lies within a placeholder of ours.
+func (n namer) inPlaceholder(text []byte, span canonical.Span) bool {
+	for at := max(span.End-placeholderLength, 0); at <= span.Start && at+placeholderLength <= len(text); at++ {
+		if holdsAt(text, at, placeholderPrefix) &&
+			holdsAt(text, at, n.placeholder(string(text[at+len(placeholderPrefix):][:nameLength]))) {
+			return true
+		}
+	}
+	return false
+}

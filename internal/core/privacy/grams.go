@@ -1,0 +1,196 @@
+package privacy
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+const (
+	maxKeyLength = 32
+	// keyContext is how much of a value around its key belongs to its anchor.
+	keyContext     = 8
+	maxValueAnchor = maxKeyLength + 2*keyContext
+	// shortestLongKey parts the values whose keys are selective from the rest,
+	// so that one short value does not blunt the filter for all.
+	shortestLongKey = 6
+	golden          = 0x9e3779b97f4a7c15
+)
+
+// A spelling is one way to write a value.
+type spelling struct {
+	text  string
+	value *value
+	// key is where the bytes start under which the spelling is filed, and
+	// anchor a plain stretch around them.
+	key    int
+	anchor canonical.Span
+	// next is another spelling with the same key.
+	next *spelling
+}
+
+// valueIndex finds the anchors of any number of values.
+type valueIndex struct {
+	sets     []*gramSet
+	anchored byteSet
+	longest  int
+}
+
+func newValueIndex(values []value) *valueIndex {
+	x := new(valueIndex)
+	var long, short []spelling
+	for i := range values {
+		x.longest = max(x.longest, len(values[i].text))
+		for _, text := range spellings(values[i].text) {
+			if s := (spelling{text: text, value: &values[i]}); longestPlainPiece(text) >= shortestLongKey {
+				long = append(long, s)
+			} else {
+				short = append(short, s)
+			}
+		}
+	}
+	for _, group := range [][]spelling{long, short} {
+		if len(group) > 0 {
+			x.sets = append(x.sets, newGramSet(group))
+		}
+		for _, s := range group {
+			x.anchored = x.anchored.union(setOf(s.text[s.anchor.Start:s.anchor.End]))
+		}
+	}
+	return x
+}
+
+// scan calls found for each anchor in text, with where its spelling would
+// start. That may lie outside text.
+func (x *valueIndex) scan(text []byte, found func(start int, s *spelling)) {
+	for _, set := range x.sets {
+		set.scan(text, found)
+	}
+}
+
+// gramSet files each spelling under keyLength of its bytes. Any such key in a
+// text holds a whole gram at a multiple of stride, so only those are looked up.
+type gramSet struct {
+	keyLength, gramLength, stride int
+	// multiplier hashes a word and discards what it holds beyond a gram.
+	multiplier uint64
+	filter     bloom // of grams and keys
+	byKey      map[uint64]*spelling
+}
+
+func newGramSet(all []spelling) *gramSet {
+	g := &gramSet{keyLength: maxKeyLength, byKey: make(map[uint64]*spelling, len(all))}
+	for _, s := range all {
+		g.keyLength = min(g.keyLength, longestPlainPiece(s.text))
+	}
+	// A longer gram is more selective, and a shorter one allows a longer stride.
+	g.gramLength = min(max(g.keyLength-3, 5), 8, g.keyLength)
+	g.stride = g.keyLength - g.gramLength + 1
+	g.multiplier = golden << (64 - 8*g.gramLength)
+	g.filter = newBloom(len(all) * (g.stride + 1))
+	for i := range all {
+		s := &all[i]
+		text := []byte(s.text)
+		key := g.chooseKey(s, text)
+		s.next, g.byKey[key] = g.byKey[key], s
+		g.filter.add(key)
+		for offset := range g.stride {
+			g.filter.add(g.gramAt(text, s.key+offset))
+		}
+	}
+	return g
+}
+
+// chooseKey prefers a key that is still free, so that values with a common
+// prefix or suffix do not pile up under one.
+func (g *gramSet) chooseKey(s *spelling, text []byte) (key uint64) {
+	for piece := range plainPieces(s.text) {
+		for at := piece.Start; at+g.keyLength <= piece.End; at++ {
+			s.key, key = at, g.keyAt(text, at)
+			s.anchor = canonical.Span{Start: max(at-keyContext, piece.Start), End: min(at+g.keyLength+keyContext, piece.End)}
+			if g.byKey[key] == nil {
+				return key
+			}
+		}
+	}
+	return key
+}
+
+func (g *gramSet) gramAt(text []byte, at int) uint64 {
+	if len(text)-at >= 8 {
+		return binary.LittleEndian.Uint64(text[at:]) * g.multiplier
+	}
+	var padded [8]byte
+	copy(padded[:], text[at:])
+	return binary.LittleEndian.Uint64(padded[:]) * g.multiplier
+}
+
+func (g *gramSet) keyAt(text []byte, at int) uint64 {
+	last := at + g.keyLength - g.gramLength
+	key := g.gramAt(text, last)
+	for ; at < last; at += g.gramLength {
+		key = (bits.RotateLeft64(key, 29) ^ g.gramAt(text, at)) * golden
+	}
+	return key
+}
+
+func (g *gramSet) scan(text []byte, found func(start int, s *spelling)) {
+	for at := g.skip(text, 0); at+g.gramLength <= len(text); at = g.skip(text, at+g.stride) {
+		if !g.filter.has(g.gramAt(text, at)) {
+			continue
+		}
+		for keyStart := max(at-g.stride+1, 0); keyStart <= min(at, len(text)-g.keyLength); keyStart++ {
+			key := g.keyAt(text, keyStart)
+			if !g.filter.has(key) {
+				continue
+			}
+			for s := g.byKey[key]; s != nil; s = s.next {
+				if start := keyStart - s.key; holdsAt(text, start+s.anchor.Start, s.text[s.anchor.Start:s.anchor.End]) {
+					found(start, s)
+				}
+			}
+		}
+	}
+}
+
+// skip strides on to a gram that passes the filter, or to the last few bytes.
+func (g *gramSet) skip(text []byte, at int) int {
+	filter, multiplier, stride := g.filter, g.multiplier, g.stride
+	for at <= len(text)-8 && !filter.has(binary.LittleEndian.Uint64(text[at:at+8])*multiplier) {
+		at += stride
+	}
+	return at
+}
+
+func holdsAt(text []byte, at int, want string) bool {
+	return at >= 0 && at+len(want) <= len(text) && string(text[at:at+len(want)]) == want
+}
+
+// bloom is a Bloom filter that sets a few bits of one word for each hash. It
+// reads the hash from the top, where multiplying mixes best.
+type bloom []uint64
+
+func newBloom(entries int) bloom { return make(bloom, max(entries/3, 512)) }
+
+// bloomMasks are the choices of bits.
+var bloomMasks = func() (masks [256]uint64) {
+	state := uint64(golden)
+	for i := range masks {
+		for bits.OnesCount64(masks[i]) < 4 {
+			state = (state ^ state>>31) * golden
+			masks[i] |= 1 << (state >> 58)
+		}
+	}
+	return masks
+}()
+
+func (b bloom) add(hash uint64) {
+	word, rest := bits.Mul64(hash, uint64(len(b)))
+	b[word] |= bloomMasks[rest>>56]
+}
+
+func (b bloom) has(hash uint64) bool {
+	word, rest := bits.Mul64(hash, uint64(len(b)))
+	return bloomMasks[rest>>56]&^b[word] == 0
+}

@@ -1,0 +1,100 @@
+package privacy
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+// maxMatches bounds the matches in one text, counted once in each layer.
+const maxMatches = 1 << 18
+
+// A match is a candidate for a finding.
+type match struct {
+	canonical.Span
+	rule *rule
+	// secret is the decoded value, and whole all that the expression matched.
+	secret, whole string
+	// rank says whose span to trust where layers disagree: the deepest layer of
+	// JSON knows best where a match ends, and a disguise is only a guess.
+	rank int
+}
+
+func (l layer) rank() int { return l.unescaped - l.disguises*(maxLayers+1) }
+
+func (s *scanner) overflowed() bool { return len(s.matches) >= maxMatches }
+
+// search appends the matches in l itself, and reports whether it saw a disguise.
+func (s *scanner) search(l layer) (disguised bool) {
+	if s.overflowed() {
+		return false
+	}
+	s.values.scan(l.text, func(start int, sp *spelling) {
+		if !s.overflowed() && holdsAt(l.text, start, sp.text) {
+			span := canonical.Span{Start: start, End: start + len(sp.text)}
+			s.matches = append(s.matches, match{Span: span, rule: sp.value.rule, secret: sp.value.text, rank: l.rank()})
+		}
+	})
+
+	s.hits = slices.Grow(s.hits[:0], len(s.rules))[:len(s.rules)]
+	for i, r := range s.rules {
+		s.hits[i] = s.hits[i][:0]
+		if r.unanchored {
+			s.hits[i].add(canonical.Span{End: len(l.text)})
+		}
+	}
+	s.sieve.scan(l.text, func(at, rule int) {
+		s.hits[rule].add(canonical.Span{Start: at, End: at + 1})
+	}, func(at int) {
+		if !disguised {
+			_, disguised = disguiseAt(l.text, at)
+		}
+	})
+
+	var lowered []byte
+	for i, r := range s.rules {
+		if len(s.hits[i]) == 0 {
+			continue
+		}
+		if len(r.Keywords) > 0 {
+			if lowered == nil {
+				lowered = bytes.ToLower(l.text)
+			}
+			if !slices.ContainsFunc(r.Keywords, func(k string) bool { return bytes.Contains(lowered, []byte(k)) }) {
+				continue
+			}
+		}
+		for _, window := range r.extent.appendWindows(nil, l.text, s.hits[i].merged()) {
+			s.searchWindow(l, r, window)
+		}
+	}
+	return disguised
+}
+
+func (s *scanner) searchWindow(l layer, r *rule, window canonical.Span) {
+	text := l.text[window.Start:window.End]
+	for _, groups := range r.regexp().FindAllSubmatchIndex(text, -1) {
+		if groups[0] == 0 && window.Start > 0 || s.overflowed() {
+			continue // only the window's edge let ^ or \b match here
+		}
+		start, end := r.secretOf(groups)
+		for start < end && text[start] == '\n' {
+			start++
+		}
+		for start < end && text[end-1] == '\n' {
+			end--
+		}
+		if start == end || !r.accepts(l.text, window.Start+start, window.Start+end) {
+			continue
+		}
+		whole := string(text[groups[0]:groups[1]])
+		s.matches = append(s.matches, match{
+			Span:   canonical.Span{Start: window.Start + start, End: window.Start + end},
+			rule:   r,
+			secret: whole[start-groups[0] : end-groups[0]],
+			whole:  whole,
+			rank:   l.rank(),
+		})
+	}
+}

@@ -1,0 +1,90 @@
+package privacy
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+const (
+	// shortestEncoded is the shortest value that is looked for in base64. A
+	// shorter one would turn up in any large blob by chance.
+	shortestEncoded = 6
+	// shortestCredential keeps out keys such as "none", "EMPTY" and "lm-studio",
+	// which local servers ask for and ignore.
+	shortestCredential = 12
+)
+
+var dummyCredential = regexp.MustCompile(
+	`(?i)^token-abc123$|(?:^|[-_ ])(?:no-?key|no-api-key|not-(?:needed|required|used)|dummy|placeholder|your)(?:$|[-_ ])`)
+
+// A value is a forbidden value or a credential.
+type value struct {
+	text string
+	rule *rule
+}
+
+func appendCredentials(values []value, r *rule, credentials []string) []value {
+	for _, text := range credentials {
+		text = strings.TrimSpace(text)
+		if len(text) >= shortestCredential && !dummyCredential.MatchString(text) && longestPlainPiece(text) > 0 {
+			values = append(values, value{text, r})
+		}
+	}
+	return values
+}
+
+func appendForbidden(values []value, r *rule, forbidden []string) ([]value, error) {
+	for i, text := range forbidden {
+		text = strings.TrimSpace(text)
+		if longestPlainPiece(text) == 0 {
+			return nil, fmt.Errorf("privacy.forbidden_values: value %d is empty, or only quotes and backslashes, and would match everywhere: remove it", i+1)
+		}
+		values = append(values, value{text, r})
+	}
+	return values, nil
+}
+
+// spellings returns the ways to write text that no decoder undoes.
+func spellings(text string) []string {
+	all := []string{text, strings.ReplaceAll(text, " ", "+")}
+	if len(text) >= shortestEncoded {
+		for shift := range 3 {
+			// Only the characters that no neighbouring byte has a share in.
+			shifted := []byte("\x00\x00"[:shift] + text)
+			first, end := (shift*8+5)/6, len(shifted)*8/6
+			all = append(all,
+				base64.RawStdEncoding.EncodeToString(shifted)[first:end],
+				base64.RawURLEncoding.EncodeToString(shifted)[first:end])
+		}
+	}
+	return slices.Compact(all)
+}
+
+// plainPieces yields the stretches of text that JSON need not escape.
+func plainPieces(text string) func(yield func(canonical.Span) bool) {
+	return func(yield func(canonical.Span) bool) {
+		start := 0
+		for i := 0; i <= len(text); i++ {
+			if i < len(text) && plainBytes.has(text[i]) {
+				continue
+			}
+			if i > start && !yield(canonical.Span{Start: start, End: i}) {
+				return
+			}
+			start = i + 1
+		}
+	}
+}
+
+func longestPlainPiece(text string) int {
+	longest := 0
+	for piece := range plainPieces(text) {
+		longest = max(longest, piece.End-piece.Start)
+	}
+	return longest
+}

@@ -1,0 +1,74 @@
+package privacy
+
+import (
+	"unicode/utf8"
+
+	"github.com/pcgateway/pcgateway/canonical"
+)
+
+// A veil is an escape that may hide part of an anchor. The escapes that fill
+// JSON, such as \n and \", are none: no anchor holds what they stand for.
+
+// veilReach is how much is decoded to either side of a veil. It has room for an
+// anchor beyond a line break that only the decoded text shows to be a wrap.
+const veilReach = shortestWrap + max(maxAnchorLength, maxValueAnchor)
+
+// veilHints returns how veils begin, one sequence for each hint bucket.
+func veilHints(nonASCII bool) [][]byteSet {
+	unicodeEscape := []byteSet{setOf(`\`), setOf("u"), setOf("02fF")}
+	if nonASCII {
+		unicodeEscape = unicodeEscape[:2]
+	}
+	return [][]byteSet{
+		unicodeEscape,
+		{setOf(`\`), setOf("/")},
+		{setOf("%"), hexBytes, hexBytes},
+		{setOf("\xe2"), setOf("\x80\x81"), setOf("\x8b\x8c\x8d\x8e\x8f\xa0\xa1\xa2\xa3\xa4\xaa\xab\xac\xad\xae")},
+		{setOf("\xc2\xef"), setOf("\xad\xbb")},
+	}
+}
+
+// mayWrap is a quick test for a line break, escaped or not, after base64.
+func mayWrap(text []byte, at int) bool {
+	return at >= shortestWrap && at < len(text) &&
+		base64Bytes.has(text[at-shortestWrap]) && base64Bytes.has(text[at-shortestWrap/2]) &&
+		(text[at] == '\\' || text[at] == '\n' || text[at] == '\r')
+}
+
+// veilAt returns the stretch to decode for a veil that starts at a hint.
+func (p *Policy) veilAt(text []byte, at int) (canonical.Span, bool) {
+	var e escape
+	var ok bool
+	if text[at] == '\\' {
+		e, ok = p.jsonVeilAt(text, at)
+	} else if e, ok = disguiseAt(text, at); ok && e.size == 1 {
+		ok = e.char >= utf8.RuneSelf || p.anchored.has(byte(e.char))
+	}
+	if !ok {
+		return canonical.Span{}, false
+	}
+	return widen(canonical.Span{Start: e.start, End: e.end}, veilReach, len(text)), true
+}
+
+// jsonVeilAt takes in the whole run of backslashes, since the escape may belong
+// to any depth.
+func (p *Policy) jsonVeilAt(text []byte, at int) (escape, bool) {
+	last := at
+	for last+1 < len(text) && text[last+1] == '\\' {
+		last++
+	}
+	e, ok := jsonEscapeAt(text, last)
+	switch {
+	case !ok:
+	case e.char == '\n' || e.char == '\r':
+		ok = endsBase64Line(text, backslashesBefore(text, at))
+	case e.char < utf8.RuneSelf:
+		ok = p.anchored.has(byte(e.char))
+	default:
+		ok = p.anchored.hasNonASCII() || isZeroWidth(e.char)
+	}
+	if ok {
+		e.start = backslashesBefore(text, at)
+	}
+	return e, ok
+}
