@@ -83,7 +83,7 @@ func (w *Watcher) poll(server Server) {
 // reload tells a failure again only if it was asked for, or has another cause.
 func (w *Watcher) reload(server Server, asked bool) {
 	w.read = w.read.again()
-	next, err := config.Reload(w.started)
+	next, waiting, err := Next(w.started)
 	known := err != nil && w.loadErr != nil && err.Error() == w.loadErr.Error()
 	if w.loadErr = err; err != nil {
 		if asked || !known {
@@ -92,15 +92,23 @@ func (w *Watcher) reload(server Server, asked bool) {
 		return
 	}
 	w.watch(next, w.read)
-	tlsSwitched := (next.HTTP.TLS.CertFile == "") != (w.started.HTTP.TLS.CertFile == "")
-	waiting := config.Revert(next, w.started, func(key string) bool {
-		return needsRestart(key) || tlsSwitched && strings.HasPrefix(key, "http.tls.")
-	})
 	if err := server.Apply(next); err != nil {
 		server.ReloadFailed(err)
 		return
 	}
 	server.Reloaded(waiting)
+}
+
+// Next loads the configuration of a running server again. Settings that only a
+// start applies keep their values, and waiting lists those that have changed.
+func Next(started *config.Config) (next *config.Config, waiting []string, err error) {
+	if next, err = config.Reload(started); err != nil {
+		return nil, nil, err
+	}
+	tlsSwitched := (next.HTTP.TLS.CertFile == "") != (started.HTTP.TLS.CertFile == "")
+	return next, config.Revert(next, started, func(key string) bool {
+		return needsRestart(key) || tlsSwitched && strings.HasPrefix(key, "http.tls.")
+	}), nil
 }
 
 func needsRestart(key string) bool {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -26,10 +27,14 @@ type gateway struct {
 	stages      *stages.Gateway
 	upstreams   []*upstream.Client
 	certificate certificate.Current
+	// listening, if set, is told the port once it is open.
+	listening func(port int)
+	// patience returns a context that ends when stopping calls are to be cut off early.
+	patience func(context.Context) (context.Context, context.CancelFunc)
 }
 
 func newGateway(cfg *config.Config, core corebridge.Core, t *telemetry.Telemetry, extensions Extensions) (*gateway, error) {
-	g := &gateway{telemetry: t, protocols: extensions.Protocols}
+	g := &gateway{telemetry: t, protocols: extensions.Protocols, patience: untilSignal}
 	g.stages = stages.New(stages.Options{
 		Core: core, BeforeSend: extensions.BeforeSend, BeforeRelease: extensions.BeforeRelease,
 		Observe: t.Observe, Logger: t.Logger,

@@ -48,13 +48,16 @@ func (g *gateway) serve(ctx context.Context, cfg *config.Config, other http.Hand
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(g.certificate.Secure(listener)) }()
 	log.Info("serving", "url", origin, "token_file", filepath.Join(string(cfg.DataDir), "token"))
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && g.listening != nil {
+		g.listening(address.Port)
+	}
 
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
 	}
-	grace, impatient := signal.NotifyContext(calls, os.Interrupt, syscall.SIGTERM)
+	grace, impatient := g.patience(calls)
 	defer impatient()
 	grace, expired := context.WithTimeout(grace, cfg.HTTP.ShutdownGrace.Duration())
 	defer expired()
@@ -73,6 +76,11 @@ func (g *gateway) serve(ctx context.Context, cfg *config.Config, other http.Hand
 		log.Warn("some clients were still connected at the end")
 	}
 	return nil
+}
+
+// untilSignal returns a context that the next SIGINT or SIGTERM ends.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 }
 
 // listen opens the port and returns the URL at which a local client reaches it.

@@ -52,6 +52,11 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 	}
 	t := telemetry.New(os.Stderr, cfg.Log)
 	defer t.Close()
+	if parent, err := inheritControl(); err != nil {
+		return err
+	} else if parent != nil {
+		return serveAsChild(ctx, parent, cfg, t, extensions)
+	}
 	reloads, stopSignals := newReloader(cfg)
 	defer stopSignals()
 
@@ -62,13 +67,19 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 	defer func() { err = errors.Join(err, c.Close()) }()
 	defer context.AfterFunc(ctx, c.Drain)()
 
+	routes := dashboard.Handler(api.ForCore(c, extensions.Protocols...))
+	if cfg.Gateway.Enabled && cfg.Gateway.Core == "uds" {
+		s := newSupervisor(cfg, t, c, routes)
+		defer reloads.start(ctx, s)()
+		return s.serve(ctx)
+	}
 	g, err := newGateway(cfg, c, t, extensions)
 	if err != nil {
 		return err
 	}
 	defer g.close()
 	defer reloads.start(ctx, inProcess{t, c, g})()
-	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, dashboard.Handler(api.ForCore(c, extensions.Protocols...))))
+	return g.serve(ctx, cfg, t.Handler(c.Directory.Authenticate, routes))
 }
 
 // checkProtocols refuses adapters that would shadow one another.

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+)
+
+// The gateway serves its metrics itself, and so never forwards this path. On
+// the socket it asks which roles a token has.
+const (
+	rolesPath   = "/metrics"
+	rolesHeader = "X-Roles"
+)
+
+// forwarder passes the core's routes through the socket as they are: path,
+// query, credential, status, streams and cancellation.
+type forwarder struct{ httputil.ReverseProxy }
+
+func newForwarder(core *corebridge.Client) *forwarder {
+	return &forwarder{httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", "core", r.In.URL.RawQuery
+		},
+		Transport: &http.Transport{
+			DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return core.DialRoutes(ctx) },
+			DisableCompression: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 2 * time.Second,
+		},
+		// Its messages can quote a request.
+		ErrorLog:     slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		ErrorHandler: refuseUnforwarded,
+	}}
+}
+
+func refuseUnforwarded(w http.ResponseWriter, _ *http.Request, _ error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-PowerContext-Request-ID", fmt.Sprintf("%016x", rand.Uint64()))
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = io.WriteString(w, `{"error":{"code":"runtime_not_ready","message":"the core did not answer; try again later","details":null}}`)
+}
+
+// authenticate returns a principal with the roles of a token and nothing else, or nil.
+func (f *forwarder) authenticate(token []byte) *access.Principal {
+	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://core"+rolesPath, http.NoBody)
+	if err != nil {
+		return nil
+	}
+	request.Header.Set("Authorization", "Bearer "+string(token))
+	response, err := f.Transport.RoundTrip(request)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	roles, err := strconv.ParseUint(response.Header.Get(rolesHeader), 10, 8)
+	if err != nil {
+		return nil
+	}
+	return &access.Principal{Roles: access.Role(roles)}
+}
+
+// withRoles is the core's end of authenticate.
+func withRoles(directory *access.Directory, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != rolesPath {
+			next.ServeHTTP(w, r)
+		} else if p := directory.Authenticate([]byte(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))); p != nil {
+			w.Header().Set(rolesHeader, strconv.Itoa(int(p.Roles)))
+		}
+	})
+}
