@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
 	"slices"
 	"strconv"
@@ -69,6 +70,9 @@ func (o outline) skipped() (spans []canonical.Span) {
 
 func (r contextRoutes) read(request *CheckRequest, gateway *config.Gateway) (*reading, error) {
 	profile, known := gateway.Profiles[request.Profile]
+	if len(gateway.Profiles) == 0 && request.Profile == "echo" {
+		profile.Protocols, known = slices.Sorted(maps.Keys(r.protocols)), true
+	}
 	read := &reading{Payload: corebridge.Payload{Body: []byte(request.Payload.Body)}, profile: profile}
 	carrier, err := read.headers(request.Payload.Headers)
 	if err != nil {
