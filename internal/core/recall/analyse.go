@@ -94,8 +94,8 @@ func (a *analysis) readWord(word string, kinds uint8) (parts int) {
 		start := len(a.word)
 		a.word = appendFolded(a.word, word[:size], kinds)
 		w := lookUp(a.word[start:])
-		// A question may follow pasted text with nothing between them.
-		if w.interrogative && (kinds == lower|upper && start == 0 || a.open.mass > sentenceMass/2) {
+		// A question may run on from a preamble or from pasted text.
+		if w.interrogative && (kinds == lower|upper && start == 0 || a.open.mass > preambleMass) {
 			a.endSentence(false)
 		}
 		a.emit(w.stem)

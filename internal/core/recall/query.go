@@ -7,6 +7,8 @@ const (
 	queryEndBytes = 128 << 10
 	// sentenceMass ends a sentence that has no punctuation.
 	sentenceMass = 30
+	// preambleMass before a question word is a sentence of its own.
+	preambleMass = 4
 	// closingBytes at the end of a text are spared that, since the cut could halve the question.
 	closingBytes = 200
 	// edgeMass is how far the opening and the close of a message reach.

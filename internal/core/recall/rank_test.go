@@ -17,7 +17,10 @@ var questions = []struct {
 		"Hi! Sorry, it has been a long week and I keep forgetting things. I need to cherry-pick a fix, so remind me which branch Heron is released from. Thanks a lot!",
 		"what is rel7",
 	}},
-	{"Deployments to staging run every night at two", []string{"When do we deploy?"}},
+	{"Deployments to staging run every night at two", []string{
+		"When do we deploy?",
+		"so i was setting up my laptop and going through the onboarding wiki and could not figure out when we deploy",
+	}},
 	{"Maria bought two monitors for the children", []string{"What did she buy for her child?"}},
 	{"parseHTTPHeader rejects folded lines", []string{"parse_http_header", "Where is the http header parsed?", "PARSEHTTPHEADER"}},
 	{"Set max_retry_count in internal/queue/worker.go", []string{"maxRetryCount", "What is in worker.go?", `internal\queue`}},
