@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"time"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -30,14 +30,19 @@ func (c *call) BeforeRelease(ctx context.Context) (releasable, error) {
 	if err := c.readReply(); err != nil {
 		return releasable{}, err
 	}
-	if err := c.checkReply(ctx); err != nil {
+	validUntil, err := c.checkReply(ctx)
+	if err != nil {
 		return releasable{}, err
 	}
 	if failure := c.reply.Failure; failure != nil {
 		return releasable{}, failure
 	}
 	if c.turn != nil && c.succeeded() {
-		if err := c.authorize(ctx); err != nil {
+		if err = c.authorize(ctx); err == nil && time.Now().After(validUntil) {
+			// The store took longer than the approval lasts, and the reply is paid for.
+			_, err = c.checkReply(ctx)
+		}
+		if err != nil {
 			return releasable{}, err
 		}
 	}
@@ -89,22 +94,23 @@ func (c *call) readReply() error {
 	return c.admitOpaque(&r.Inspection, "reply", c.replyPath)
 }
 
-func (c *call) checkReply(ctx context.Context) error {
+func (c *call) checkReply(ctx context.Context) (validUntil time.Time, err error) {
 	decision, err := c.check(ctx, corebridge.BeforeRelease, c.body.bytes, &c.reply.Inspection, c.passedBack.list)
 	switch {
 	case err != nil && c.relayed:
 		c.gateway.options.Logger.Error("a relayed reply could not be checked", "request_id", c.requestID(), "error", err)
-		return nil
+		return time.Now().Add(c.settings.Limits.ClientTimeout), nil
 	case err != nil:
-		return err
-	case decision.Verdict == corebridge.Allow, c.route.Observe:
+		return validUntil, err
+	case decision.Verdict == corebridge.Allow:
 		c.report(pipeline.BeforeRelease, decision.Findings)
-		return nil
+		return decision.Approval.ValidUntil, nil
+	case c.route.Observe:
+		c.report(pipeline.BeforeRelease, decision.Findings)
+		return time.Now().Add(c.settings.Limits.ClientTimeout), nil
+	default:
+		return validUntil, c.denial(pipeline.BeforeRelease, decision)
 	}
-	if i := slices.IndexFunc(decision.Findings, isEnforced); i >= 0 {
-		return c.block(pipeline.BeforeRelease, decision.Findings[i])
-	}
-	return errWithdrawn
 }
 
 func (c *call) authorize(ctx context.Context) error {
@@ -122,7 +128,7 @@ func (c *call) authorize(ctx context.Context) error {
 		}
 		replies[i] = end
 	}
-	now := c.now()
+	now := time.Now()
 	if err := c.commit(ctx, c.turn.Authorize(replies, now.Add(c.settings.Limits.ClientTimeout+settleWait), now)); err != nil {
 		c.event.Outcome = pipeline.Unknown
 		return err

@@ -1,12 +1,9 @@
 package stages
 
 import (
-	"bytes"
 	"context"
-	"slices"
 	"time"
 
-	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
@@ -32,15 +29,12 @@ func (c *call) BeforeSend(ctx context.Context) (sendable, error) {
 		return sendable{}, err
 	}
 	if decision.Verdict != corebridge.Allow {
-		if i := slices.IndexFunc(decision.Findings, isEnforced); i >= 0 {
-			return sendable{}, c.block(pipeline.BeforeSend, decision.Findings[i])
-		}
-		return sendable{}, errWithdrawn
+		return sendable{}, c.denial(pipeline.BeforeSend, decision)
 	}
 	c.report(pipeline.BeforeSend, decision.Findings)
 	c.approval = decision.Approval
 
-	now := c.now()
+	now := time.Now()
 	deadline := now.Add(c.settings.Limits.UpstreamTimeout)
 	if c.turn != nil {
 		// The row outlasts the attempt, so that no other node takes it for lost first.
@@ -52,29 +46,5 @@ func (c *call) BeforeSend(ctx context.Context) (sendable, error) {
 }
 
 func (c *call) checkRequest(ctx context.Context) (corebridge.Decision, error) {
-	decision, err := c.check(ctx, corebridge.BeforeSend, c.doc.Source(), &c.request.Inspection, c.rendering.Headers)
-	if err == nil && decision.Verdict == corebridge.Block && c.touchesBlock(decision.Findings) {
-		// The user cannot take a value out of a block.
-		return decision, errWithdrawn
-	}
-	return decision, err
-}
-
-// touchesBlock reports whether a rule matches within a block, as it can when
-// the policy changed after the blocks were reviewed.
-func (c *call) touchesBlock(findings []corebridge.Finding) bool {
-	body, done := c.doc.Source(), 0
-	for _, block := range c.blocks {
-		rendered := appendBlock(nil, block.Content)
-		start := bytes.Index(body[done:], rendered)
-		if start < 0 {
-			continue // a user's stage changed it
-		}
-		span := canonical.Span{Start: done + start, End: done + start + len(rendered)}
-		if slices.ContainsFunc(findings, func(f corebridge.Finding) bool { return isEnforced(f) && !f.InTexts && span.Overlaps(f.Span) }) {
-			return true
-		}
-		done = span.End
-	}
-	return false
+	return c.check(ctx, corebridge.BeforeSend, c.doc.Source(), &c.request.Inspection, c.rendering.Headers)
 }

@@ -29,7 +29,7 @@ func (c *call) Buffer(ctx context.Context, request sendable) error {
 		Protocol: c.in.Protocol, Path: c.in.Path, Query: c.in.Query,
 		Headers: request.headers, Body: request.body, NotAfter: request.notAfter, Deadline: request.deadline,
 	}
-	c.sentAt = c.now()
+	c.sentAt = time.Now()
 	c.nextBeat = c.sentAt.Add(c.settings.Limits.Heartbeat)
 	var receiver pipeline.Receiver = (*holder)(c)
 	if c.route.Observe && c.event.Stream {
@@ -117,7 +117,7 @@ func (h *holder) Head(status int, headers []pipeline.Header, length int) error {
 
 func (h *holder) Body(piece []byte) error {
 	if len(h.body.bytes) == 0 {
-		h.event.FirstByte = (*call)(h).now().Sub(h.sentAt)
+		h.event.FirstByte = time.Since(h.sentAt)
 	}
 	if err := h.reserve(len(piece)); err != nil {
 		return err
@@ -139,7 +139,7 @@ func (h *holder) Tick() error {
 	if err := c.abandoned(true); err != nil {
 		return err
 	}
-	now := c.now()
+	now := time.Now()
 	if !c.event.Stream || c.relayed || now.Before(c.nextBeat) {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -26,7 +27,7 @@ func (c *call) check(ctx context.Context, phase corebridge.Phase, body []byte, c
 	}
 	c.event.Partial = c.event.Partial || decision.Observing
 	if a := &decision.Approval; decision.Verdict == corebridge.Allow && (a.Phase != phase || a.RequestID != c.event.RequestID ||
-		a.Principal != c.access.Principal || a.Profile != c.route.Alias || a.Size != len(body) || !c.now().Before(a.ValidUntil)) {
+		a.Principal != c.access.Principal || a.Profile != c.route.Alias || a.Size != len(body) || !time.Now().Before(a.ValidUntil)) {
 		return corebridge.Decision{}, pipeline.Refuse(pipeline.CoreUnavailable,
 			"The core's approval was expired or not for this call, so the call was stopped.").Because("approval_invalid")
 	}
@@ -39,6 +40,16 @@ func (c *call) report(slot pipeline.Slot, findings []corebridge.Finding) {
 	for _, finding := range findings[:min(len(findings), maxLoggedFindings)] {
 		c.logFinding("a privacy rule matched and was only observed", slot, finding)
 	}
+}
+
+// denial explains a decision that is not Allow.
+func (c *call) denial(slot pipeline.Slot, decision corebridge.Decision) *pipeline.Refusal {
+	for _, finding := range decision.Findings {
+		if finding.Action != corebridge.ActionObserve {
+			return c.block(slot, finding)
+		}
+	}
+	return errWithdrawn
 }
 
 // block refuses for a finding. It says where, never what.
@@ -75,8 +86,6 @@ func (c *call) logFinding(message string, slot pipeline.Slot, finding corebridge
 		"phase", slot.String(), "rule", finding.Rule, "path", place, "fingerprint", finding.Fingerprint)
 	return place
 }
-
-func isEnforced(finding corebridge.Finding) bool { return finding.Action != corebridge.ActionObserve }
 
 func (c *call) isField(key string) bool { return slices.Contains(c.wire.Fields, key) }
 

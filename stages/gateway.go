@@ -73,9 +73,6 @@ type route struct {
 
 // New returns a gateway that is ready to serve.
 func New(options Options, initial Settings) *Gateway {
-	if options.Now == nil {
-		options.Now = time.Now
-	}
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	g := &Gateway{options: options}
 	g.calls.New = func() any { return new(call) }

@@ -17,8 +17,6 @@ type Options struct {
 	// Observe, if set, gets one event for each call, which it must not keep.
 	Observe func(*pipeline.Event)
 	Logger  *slog.Logger
-	// Now, if set, replaces the clock.
-	Now func() time.Time
 }
 
 // Settings are what a reload may change. A call keeps those that it began with.

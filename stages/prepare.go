@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/tokens"
@@ -22,9 +23,9 @@ func (c *call) Prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = c.commit(ctx, c.turn.Prepare(block, c.now())); errors.Is(err, replay.ErrFull) {
+	if err = c.commit(ctx, c.turn.Prepare(block, time.Now())); errors.Is(err, replay.ErrFull) {
 		block = empty
-		err = c.commit(ctx, c.turn.Prepare(block, c.now()))
+		err = c.commit(ctx, c.turn.Prepare(block, time.Now()))
 	}
 	if err != nil {
 		return c.leaveIfFull(err)

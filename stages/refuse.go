@@ -66,8 +66,10 @@ func coreRefusal(err error) *pipeline.Refusal {
 }
 
 func withheldAgain(code pipeline.Code) *pipeline.Refusal {
-	return pipeline.Refuse(code,
+	refusal := pipeline.Refuse(code,
 		"The reply to this very request was withheld a moment ago, so it is not paid for again. Any new message goes on.").Because("repeated")
+	refusal.Retry = false
+	return refusal
 }
 
 // foreign keeps the text of a stage's or an adapter's error, which may quote

@@ -59,7 +59,7 @@ func (c *call) Replay(ctx context.Context) error {
 // no lock.
 func (c *call) replayBeside(ctx context.Context) error {
 	stored, err := c.load(ctx)
-	if err != nil || stored.Conversation.At(c.now()).State == replay.Closed {
+	if err != nil || stored.Conversation.At(time.Now()).State == replay.Closed {
 		return err
 	}
 	placed, _ := c.history.Place(stored.Blocks)
@@ -71,7 +71,7 @@ func (c *call) replayBeside(ctx context.Context) error {
 func (c *call) load(ctx context.Context) (replay.Snapshot, error) {
 	stored, err := c.gateway.options.Core.Load(ctx, c.caller, c.id)
 	row := stored.Conversation
-	if err != nil || !row.Exists() || row.Pin.KeyVersion == c.keys.Version || row.At(c.now()).State == replay.Closed {
+	if err != nil || !row.Exists() || row.Pin.KeyVersion == c.keys.Version || row.At(time.Now()).State == replay.Closed {
 		return stored, err
 	}
 	if err = c.link(ctx, row.Pin.KeyVersion); errors.Is(err, corebridge.ErrKeyNotFound) {
@@ -93,7 +93,7 @@ func (c *call) admit(ctx context.Context) error {
 			*row = row.Abandon()
 		}
 		arrival := replay.Arrival{History: c.history, Pin: c.pin(), Session: c.session}
-		c.turn, err = replay.Admit(stored, arrival, c.settings.Rules, c.now())
+		c.turn, err = replay.Admit(stored, arrival, c.settings.Rules, time.Now())
 		switch {
 		case errors.Is(err, replay.ErrWithheld):
 			return withheldAgain(pipeline.Code(row.Refusal))
@@ -172,7 +172,7 @@ func (c *call) review(ctx context.Context, placed []replay.Placed) (withdrawn []
 }
 
 func (c *call) closeConversation(ctx context.Context) error {
-	if err := c.commit(ctx, c.turn.Close(c.now())); err != nil {
+	if err := c.commit(ctx, c.turn.Close(time.Now())); err != nil {
 		return err
 	}
 	return errWithdrawn

@@ -12,8 +12,6 @@ import (
 // settleWait bounds the last commit of a call that was cut off.
 const settleWait = 5 * time.Second
 
-func (c *call) now() time.Time { return c.gateway.options.Now() }
-
 // commit makes one step durable. If the answer is lost, only the step's own
 // stamp in the store proves that it happened.
 func (c *call) commit(ctx context.Context, change replay.Change) error {
@@ -53,7 +51,7 @@ func (c *call) settle(ctx context.Context) {
 		return
 	}
 	var change replay.Change
-	switch now := c.now(); c.event.Outcome {
+	switch now := time.Now(); c.event.Outcome {
 	case pipeline.Unknown:
 		change = c.turn.Abandon(now)
 	case pipeline.Withheld:

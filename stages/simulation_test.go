@@ -1,0 +1,262 @@
+package stages_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/mock"
+	"github.com/pcgateway/pcgateway/internal/testkit"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/protocols/chat"
+	"github.com/pcgateway/pcgateway/replay"
+	"github.com/pcgateway/pcgateway/stages"
+)
+
+const simTimeout = 5 * time.Minute
+
+// simNode is one process. Nothing that it does after its death has any effect.
+type simNode struct {
+	name    string
+	gateway *stages.Gateway
+	dead    bool
+}
+
+// simulation is one schedule: a conversation on two nodes, with a fault
+// possible at every step. A call that interrupts another runs to its end inside
+// that step, so a seed always gives the same schedule.
+type simulation struct {
+	world
+	core     corebridge.Core
+	upstream pipeline.Upstream
+	nodes    [2]*simNode
+	header   string
+	turns    []mock.Turn
+	// asked is the last request, which a client may send again.
+	asked []mock.Turn
+	depth int
+}
+
+// plant puts a fault between the stages and the world.
+type plant func(s *simulation)
+
+func simulate(seed uint64, seen map[string]int, planted plant) (violated string) {
+	s := &simulation{world: world{random: rand.New(rand.NewPCG(seed, 0)), blocks: map[canonical.Anchor]replay.Block{}, seen: seen}}
+	s.core, s.upstream, s.interrupt = &s.world, &s.world, s.interfere
+	s.header = []string{"X-PowerContext-Conversation-ID", "session"}[seed%2]
+	if planted != nil {
+		planted(s)
+	}
+	for i := range s.nodes {
+		s.start(i)
+	}
+	for range 6 {
+		s.request()
+		if s.chance(10) {
+			s.delete()
+		}
+	}
+	return s.violated
+}
+
+func (s *simulation) start(i int) {
+	node := &simNode{name: fmt.Sprint("node", i)}
+	node.gateway = stages.New(stages.Options{Core: s.core}, stages.Settings{
+		Node: node.name, Enhance: true, Rules: replay.Rules{IdleTTL: 100 * time.Hour, MaxAge: 1000 * time.Hour},
+		Limits: stages.Limits{
+			RequestBytes: 1 << 20, ResponseBytes: 1 << 20, ContextBlocks: 100, ContextBytes: 1 << 20,
+			Heartbeat: time.Hour, UpstreamTimeout: simTimeout, ClientTimeout: time.Minute,
+		},
+		Profiles: []stages.Profile{{Alias: "m", Protocols: []string{string(mock.Chat)}, Upstream: s.upstream}},
+		Agents:   []stages.Agent{{Name: "agent", SessionHeaders: []string{"session"}}},
+	})
+	s.nodes[i] = node
+}
+
+func (s *simulation) interfere(c *simCall) {
+	switch s.random.IntN(150) {
+	case 0:
+		s.seen["a crash"]++
+		if i := slices.Index(s.nodes[:], c.node); i >= 0 {
+			c.node.dead = true
+			s.start(i)
+			if s.row.Node == c.node.name && s.row.InFlight() {
+				s.row = s.row.Abandon()
+				s.row.Stamp = s.row.Stamp.Next()
+			}
+		}
+	case 1:
+		s.seen["a disconnect"]++
+		c.left = true
+	case 2:
+		s.seen["a revocation"]++
+		s.revokedUpTo = s.prepared
+	case 3:
+		s.seen["a DELETE in flight"]++
+		s.delete()
+	case 4:
+		s.seen["a stall"]++
+		time.Sleep([]time.Duration{2 * time.Minute, 2 * simTimeout}[s.random.IntN(2)])
+	case 5, 6, 7:
+		if s.depth < 2 {
+			s.seen["a second request"]++
+			s.request()
+		}
+	}
+}
+
+func (s *simulation) delete() {
+	if !s.row.At(time.Now()).InFlight() {
+		s.row, s.writer, s.unresolved = replay.Conversation{}, nil, nil
+		clear(s.blocks)
+	}
+}
+
+// next returns the history that the client sends now.
+func (s *simulation) next() []mock.Turn {
+	text := fmt.Sprint("question ", s.random.Uint32())
+	switch {
+	case s.asked != nil && s.chance(35):
+		return s.asked
+	case s.chance(5):
+		return append(slices.Clone(s.turns), mock.User(forbidden))
+	case s.chance(5):
+		return append(slices.Clone(s.turns[:len(s.turns)/4*2]), mock.User(text))
+	default:
+		return append(slices.Clone(s.turns), mock.User(text))
+	}
+}
+
+func (s *simulation) request() {
+	s.depth++
+	defer func() { s.depth-- }()
+	turns := s.next()
+	body := mock.Chat.Ask("m", turns...)
+	c := &simCall{
+		world: &s.world, node: s.nodes[s.random.IntN(len(s.nodes))], history: string(body), bound: s.chance(95),
+		allowed: map[corebridge.Phase]allowance{}, answer: mock.Say(fmt.Sprint("answer ", s.random.Uint32())),
+	}
+	if s.chance(5) {
+		c.answer = mock.Say(forbidden)
+	}
+	in := &stages.Inbound{Protocol: chat.Protocol{}, Path: mock.Chat.Path(), Body: bytes.NewReader(body), Length: len(body)}
+	if c.bound {
+		in.Headers = []pipeline.Header{{Name: []byte(s.header), Value: []byte("c")}}
+		s.asked = turns
+	}
+	c.node.gateway.Serve(context.WithValue(context.Background(), callKey{}, c), in, c)
+
+	if c.delivered && c.bound {
+		s.seen["a delivery"]++
+		s.turns = append(turns, mock.Assistant(c.answer))
+	}
+	s.judge(c)
+}
+
+// judge looks at how a call left the conversation.
+func (s *simulation) judge(c *simCall) {
+	if s.unresolved != c {
+		return
+	}
+	row := s.row.At(time.Now().Add(2 * simTimeout))
+	if known := c.complete && (c.failed || row.Refusal != ""); known || s.writer != c {
+		s.unresolved = nil
+		return
+	}
+	s.seen["an unresolved send"]++
+	s.require(endsUnknown, row.State == replay.Unknown)
+}
+
+func TestSimulationHoldsTheInvariants(t *testing.T) {
+	schedules := 10_000
+	if testkit.Race {
+		schedules = 1000 // it runs on one goroutine
+	}
+	seen := map[string]int{}
+	synctest.Test(t, func(t *testing.T) {
+		for seed := range uint64(schedules) {
+			if violated := simulate(seed, seen, nil); violated != "" {
+				t.Fatalf("seed %d breaks: %s", seed, violated)
+			}
+		}
+	})
+	t.Log(seen)
+	for _, event := range []string{
+		"a crash", "a disconnect", "a revocation", "a DELETE in flight", "a stall", "a second request",
+		"a lost race", "an uncertain commit", "an unresolved send", "a delivery",
+	} {
+		if seen[event] < schedules/100 {
+			t.Errorf("%s happened only %d times", event, seen[event])
+		}
+	}
+}
+
+// failsOpen takes an unreachable core's silence for consent.
+type failsOpen struct{ *world }
+
+func (p failsOpen) Check(ctx context.Context, request corebridge.CheckRequest) (corebridge.Decision, error) {
+	decision, err := p.world.Check(ctx, request)
+	if err != nil {
+		return allow(request), nil
+	}
+	return decision, nil
+}
+
+// retries tries again after a lost connection.
+type retries struct{ *world }
+
+func (p retries) Send(ctx context.Context, attempt *pipeline.Attempt, receiver pipeline.Receiver) error {
+	err := p.world.Send(ctx, attempt, receiver)
+	if errors.Is(err, errFault) {
+		return p.world.Send(ctx, attempt, receiver)
+	}
+	return err
+}
+
+// forgets loses the blocks of a turn that failed, which is then recalled again.
+type forgets struct{ *world }
+
+func (p forgets) Load(ctx context.Context, caller corebridge.Caller, id string) (replay.Snapshot, error) {
+	stored, err := p.world.Load(ctx, caller, id)
+	if len(stored.Conversation.Replies) == 0 {
+		stored.Blocks = nil
+	}
+	return stored, err
+}
+
+// hopes takes a lost connection for a call that never happened.
+type hopes struct{ *world }
+
+func (p hopes) Send(ctx context.Context, attempt *pipeline.Attempt, receiver pipeline.Receiver) error {
+	if err := p.world.Send(ctx, attempt, receiver); err != nil {
+		return pipeline.ErrNotSent
+	}
+	return nil
+}
+
+func TestSimulationCatchesAPlantedViolationOfEachInvariant(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for invariant, planted := range map[string]plant{
+			checked:     func(s *simulation) { s.core = failsOpen{&s.world} },
+			paidOnce:    func(s *simulation) { s.upstream = retries{&s.world} },
+			immutable:   func(s *simulation) { s.core = forgets{&s.world} },
+			endsUnknown: func(s *simulation) { s.upstream = hopes{&s.world} },
+		} {
+			var violated string
+			for seed := uint64(0); violated == "" && seed < 500; seed++ {
+				violated = simulate(seed, map[string]int{}, planted)
+			}
+			if violated != invariant {
+				t.Errorf("planted against %q, and found %q", invariant, violated)
+			}
+		}
+	})
+}
