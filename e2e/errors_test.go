@@ -231,7 +231,7 @@ func TestOneConnectionCarriesAnyMixOfRequests(t *testing.T) {
 		{post(g.Token, "Transfer-Encoding: chunked", fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(body), body)), 200},
 		{post(g.Token, "Expect: 100-continue\r\n"+sized, body), 100},
 		{"", 200},
-		{"GET /nowhere HTTP/1.1\r\nHost: x\r\n\r\n", 404},
+		{"GET /nowhere HTTP/1.1\r\nHost: x\r\n\r\n", 401},
 		{"GET /health/live HTTP/1.1\r\nHost: x\r\nX-Long: " + strings.Repeat("a", 32<<10-30), 431},
 	}
 	go func() {

@@ -66,7 +66,7 @@ func TestReplayKeepsEveryEarlierByte(t *testing.T) {
 
 		body := c.wire.Request(mock.Request{
 			Model: "m", Stream: random.IntN(2) == 0, Tools: []string{"zip", "add"}, Turns: c.turns,
-			Extra: ` "store" : false,"enable_thinking":false, "x":{"z":1.0e0,"a":[-0,12345678901234567890123,"\u00e9\/ \ud83d"]}`,
+			Extra: ` "temperature" : 1.00,"enable_thinking":false, "x":{"z":1.0e0,"a":[-0,12345678901234567890123,"\u00e9\/ \ud83d"]}`,
 		})
 		for range 1 + random.IntN(5)/4 { // now and then a regeneration
 			g.In(c.id).Call(c.wire, body).OK()

@@ -50,6 +50,9 @@ func Admit(stored Snapshot, a Arrival, rules Rules, now time.Time) (*Turn, error
 	if repeat && c.Refusal != "" && c.State == Ready && now.Before(c.Updated.Add(RefusalMemory)) {
 		return nil, ErrWithheld
 	}
+	if c.Pin.Profile == a.Pin.Profile && c.Unresolved.Count > 0 && c.Unresolved == a.History.End() && !rules.ResendUnknown {
+		return nil, ErrUnknown
+	}
 	settled, conflict := c.continuation(a)
 	switch {
 	case conflict == nil:

@@ -74,7 +74,7 @@ func (t *Turn) Send(node string, deadline, now time.Time) Change {
 // delivery cannot outlast deadline.
 func (t *Turn) Authorize(replies []Point, deadline, now time.Time) Change {
 	c := t.row
-	c.Replies, c.Deadline = replies, deadline
+	c.Replies, c.Deadline, c.Unresolved = replies, deadline, Point{}
 	return t.step(c, ReleaseAuthorized, now)
 }
 
@@ -102,6 +102,9 @@ func (t *Turn) Close(now time.Time) Change {
 
 func (t *Turn) step(c Conversation, state State, now time.Time) Change {
 	c.Stamp, c.State, c.Updated = c.Stamp.Next(), state, now
+	if c.Pin.Profile != t.arrival.Pin.Profile {
+		c.Unresolved = Point{}
+	}
 	c.Pin, c.Session = t.arrival.Pin, t.arrival.Session
 	c.Blocks, c.Bytes = 0, 0
 	for i := range t.Blocks {
@@ -117,6 +120,9 @@ func (t *Turn) step(c Conversation, state State, now time.Time) Change {
 
 func (t *Turn) openEpoch() {
 	c := &t.row
+	if c.InFlight() || c.State == Unknown {
+		c.Unresolved = c.Request
+	}
 	c.Epoch++
 	c.State, c.Refusal = Ready, ""
 	c.Settled, c.Request, c.Replies, t.settled = Point{}, Point{}, nil, Point{}

@@ -163,16 +163,11 @@ func (s *simulation) request() {
 
 // judge looks at how a call left the conversation.
 func (s *simulation) judge(c *simCall) {
-	if s.unresolved != c {
-		return
-	}
-	row := s.row.At(time.Now().Add(2 * simTimeout))
-	if known := c.complete && (c.failed || row.Refusal != ""); known || s.writer != c {
-		s.unresolved = nil
+	if s.unresolved != c || s.writer != c {
 		return
 	}
 	s.seen["an unresolved send"]++
-	s.require(endsUnknown, row.State == replay.Unknown)
+	s.require(endsUnknown, s.row.At(time.Now().Add(2*simTimeout)).State == replay.Unknown)
 }
 
 func TestSimulationHoldsTheInvariants(t *testing.T) {

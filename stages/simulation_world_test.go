@@ -184,6 +184,8 @@ func (w *world) Commit(ctx context.Context, _ corebridge.Caller, _ string, chang
 	}
 	if w.row, w.writer = change.To, c; change.To.State == replay.Sending {
 		c.admissions++
+	} else if change.To.Refusal != "" {
+		c.resolve()
 	}
 	if c.step() != nil || w.chance(5) {
 		w.seen["an uncertain commit"]++
@@ -222,8 +224,17 @@ func (w *world) Send(ctx context.Context, attempt *pipeline.Attempt, receiver pi
 			err = errors.Join(receiver.Tick(), receiver.Body(piece))
 		}
 	}
-	c.complete = err == nil
+	if c.complete = err == nil; c.failed {
+		c.resolve()
+	}
 	return err
+}
+
+// resolve notes that the outcome of a call with a whole reply is known.
+func (c *simCall) resolve() {
+	if c.complete && c.world.unresolved == c {
+		c.world.unresolved = nil
+	}
 }
 
 func (c *simCall) requireAllowed(phase corebridge.Phase, body string) {
@@ -245,8 +256,8 @@ func (c *simCall) Respond(status int, _ []pipeline.Header, body []byte) error {
 		return errFault
 	}
 	c.delivered = status == 200
-	if c.delivered && c.world.unresolved == c {
-		c.world.unresolved = nil
+	if c.delivered {
+		c.resolve()
 	}
 	return nil
 }

@@ -35,6 +35,7 @@ func (r *record) fields(c *codec) {
 		c.point(&r.Replies[i])
 	}
 	text(c, &r.Refusal)
+	c.point(&r.Unresolved)
 	text(c, &r.Node)
 	c.instant(&r.Deadline)
 	number(c, &r.Blocks)

@@ -37,12 +37,12 @@ func TestRecordKeepsEveryField(t *testing.T) {
 func TestStoredRecordFormatIsFixed(t *testing.T) {
 	point := "05" + strings.Repeat("00", 32)
 	data, _ := hex.DecodeString("01" + "0102" + "057265616479" + "03" + "01700401" + "01" +
-		point + point + "01" + point + "00" + "016e" + "0600" + "070809" + "0a00" + "0b00" + "0c0d")
+		point + point + "01" + point + "00" + point + "016e" + "0600" + "070809" + "0a00" + "0b00" + "0c0d")
 	five := replay.Point{Count: 5}
 	want := record{
 		Stamp: replay.Stamp{Version: 1, ID: 2}, State: replay.Ready, Epoch: 3,
 		Pin: replay.Pin{Profile: "p", Target: 4, KeyVersion: 1}, Session: true,
-		Settled: five, Request: five, Replies: []replay.Point{five}, Node: "n", Deadline: time.Unix(6, 0),
+		Settled: five, Request: five, Replies: []replay.Point{five}, Unresolved: five, Node: "n", Deadline: time.Unix(6, 0),
 		Blocks: 7, Bytes: 8, Lost: 9, Created: time.Unix(10, 0), Updated: time.Unix(11, 0), Expires: time.Unix(12, 13),
 	}
 	var got record
