@@ -110,7 +110,7 @@ func (s *Server) dispatch(ctx context.Context, l *link) (err error) {
 			err = errors.New("corebridge: the core panicked")
 			l.begin()
 			l.outcome(&err)
-			_ = l.send()
+			err = l.send()
 		}
 	}()
 	var op operation

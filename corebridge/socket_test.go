@@ -182,9 +182,9 @@ func TestIPCKeepsRefusalsAndFailsClosed(t *testing.T) {
 		}
 		panic("a fault in the core")
 	})
-	for id := range len(refusals) + 2 {
+	for id := range len(refusals) + 3 {
 		decision, err := client.Check(t.Context(), CheckRequest{RequestID: uint64(id)})
-		if err == nil || decision.Verdict != Withhold {
+		if err == nil || errors.Is(err, errNoReply) || decision.Verdict != Withhold {
 			t.Errorf("call %d: %v, %v", id, decision.Verdict, err)
 		}
 		for i, refusal := range refusals {

@@ -35,10 +35,8 @@ func (f *configFlags) onDatabase(mustExist bool, run func(context.Context, maint
 		if err != nil {
 			return err
 		}
-		options := store.Options{
-			Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir),
-			Replay: core.Replays(cfg), Existing: mustExist,
-		}
+		options := core.StoreOptions(cfg)
+		options.Existing = mustExist
 		db, err := store.Connect(cmd.Context(), options)
 		if err != nil {
 			return err

@@ -57,9 +57,7 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Core, err
 	if err := os.MkdirAll(string(cfg.DataDir), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot create the data directory; name another with --data-dir: %w", err)
 	}
-	db, err := store.Open(ctx, store.Options{
-		Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir), Replay: Replays(cfg),
-	})
+	db, err := store.Open(ctx, StoreOptions(cfg))
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +68,11 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Core, err
 	}
 	c.background.Go(func() { c.Tally.Run(background) })
 	return c, nil
+}
+
+// StoreOptions names cfg's database.
+func StoreOptions(cfg *config.Config) store.Options {
+	return store.Options{Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir), Replay: Replays(cfg)}
 }
 
 // Replays reports whether a core with these settings stores conversations.

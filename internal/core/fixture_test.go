@@ -22,7 +22,7 @@ type fixture struct {
 	*Core
 	tb         testing.TB
 	cfg        *config.Config
-	owner      context.Context //nolint:containedctx // the test's own, carrying the owner
+	owner      context.Context
 	home, team string
 	ann, bob   corebridge.Caller
 }

@@ -81,7 +81,7 @@ func (c *Core) CheckFor(ctx context.Context, p *access.Principal, check RemoteCh
 func (c *Core) unsealSent(ctx context.Context, p *access.Principal, check RemoteCheck) (none corebridge.Approval, _ error) {
 	sent, err := c.bindings.open(c.bindings.send, holder{p.ID, check.Scope}, check.Profile, check.Sent)
 	if err != nil || slices.ContainsFunc(sent.scopes(), func(scopeID string) bool { return !p.MayRead(scopeID) }) {
-		return none, nil //nolint:nilerr // a binding that does not open is a decision, not a failure
+		return none, nil
 	}
 	if holds, err := c.hold(ctx, check.Scope, sent.dependencies); !holds {
 		return none, err

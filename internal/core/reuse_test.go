@@ -50,7 +50,8 @@ func TestReuseAndPermissionsEndReplayAtTheNextCheck(t *testing.T) {
 			f.ok(err)
 		}, []int{own}},
 		"the reference removed": {func(f *fixture, _ sources) {
-			_, err := f.Scopes.Update(f.owner, scope.UpdateRequest{In: scope.In{ScopeID: f.home}, Metadata: scope.Metadata{Title: "t", Summary: "s"}, ExpectedVersion: 1})
+			alone := scope.Replacement{Metadata: scope.Metadata{Title: "t", Summary: "s"}, ExpectedVersion: 1}
+			_, err := f.Scopes.Update(f.owner, scope.UpdateRequest{In: scope.In{ScopeID: f.home}, Replacement: alone})
 			f.ok(err)
 		}, []int{shared}},
 		"access to team lost": {func(f *fixture, _ sources) {
@@ -135,8 +136,10 @@ func TestAUsersOwnValueOutranksAWithdrawnBlock(t *testing.T) {
 	request := f.sending(f.block("releases ship"))
 	request.Payload.Body = append(request.Payload.Body, " Project Nightjar"...)
 	f.forbid("Project Nightjar")
-	request.Blocks[0].Binding = nil
-	f.expect(corebridge.Block, request)
+	f.forbid("Tuesdays")
+	if findings := f.expect(corebridge.Block, request).Findings; len(findings) != 1 {
+		t.Errorf("only the user's own value is theirs to remove: %+v", findings)
+	}
 }
 
 func TestPrepareHonoursCapsRulesAndReferences(t *testing.T) {
@@ -144,7 +147,7 @@ func TestPrepareHonoursCapsRulesAndReferences(t *testing.T) {
 	f.remember(f.home, "Releases ship on Tuesdays.")
 	f.remember(f.home, "Postgres listens on port 6543.")
 	first := f.block("releases ship")
-	if long := f.prepare(strings.Repeat("When do releases ship? ", 5000)); !strings.Contains(long.Content, "Tuesdays") {
+	if long := f.prepare(strings.Repeat("lorem ipsum dolor ", 6000) + "When do releases ship?"); !strings.Contains(long.Content, "Tuesdays") {
 		t.Errorf("a long query recalls %q", long.Content)
 	}
 

@@ -42,9 +42,8 @@ func Services(ctx context.Context, cfg *config.Config) []Finding {
 }
 
 func database(ctx context.Context, cfg *config.Config) []Finding {
-	options := store.Options{
-		Kind: cfg.Database.Kind, URL: cfg.Database.URL.Reveal(), DataDir: string(cfg.DataDir), Replay: core.Replays(cfg), Existing: true,
-	}
+	options := core.StoreOptions(cfg)
+	options.Existing = true
 	db, err := store.Connect(ctx, options)
 	if errors.Is(err, fs.ErrNotExist) {
 		return []Finding{found(Warn, "database", "%v; or start serve, which creates it", err)}

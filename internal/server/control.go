@@ -131,7 +131,7 @@ func newControl() (*control, *os.File, error) {
 // inheritControl returns the connection to the core, or nil if this is no child.
 func inheritControl() (*control, error) {
 	if os.Getenv(childVariable) == "" {
-		return nil, nil //nolint:nilnil // most processes are none
+		return nil, nil
 	}
 	parent, err := openControl(os.NewFile(controlDescriptor, "control"))
 	if err != nil {
