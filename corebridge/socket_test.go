@@ -124,8 +124,8 @@ func fill(random *rand.Rand, v reflect.Value) {
 			v.Set(reflect.ValueOf(time.Unix(0, random.Int64())))
 			return
 		}
-		for i := range v.NumField() {
-			fill(random, v.Field(i))
+		for _, field := range v.Fields() {
+			fill(random, field)
 		}
 	default:
 		panic("cannot fill " + v.Type().String())

@@ -159,7 +159,7 @@ func (prepareReply) Schema(schemas huma.Registry) *huma.Schema {
 	}}
 }
 
-func (p prepareReply) respond() (response, error) {
+func (p prepareReply) respond() (response, error) { //nolint:unparam // it implements responder
 	if p.reuse == nil {
 		return response{body: record.Encode(p.context)}, nil
 	}

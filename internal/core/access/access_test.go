@@ -13,7 +13,7 @@ func account(id, token string) access.Account {
 }
 
 func TestNoRoleImpliesAnother(t *testing.T) {
-	for _, name := range strings.Split(access.EveryRole.String(), ", ") {
+	for name := range strings.SplitSeq(access.EveryRole.String(), ", ") {
 		role, err := access.ParseRoles(name)
 		if err != nil {
 			t.Fatal(err)
