@@ -45,7 +45,7 @@ func TestAnotherModuleExtendsTheGateway(t *testing.T) {
 	t.Parallel()
 	dir := extensionModule(t)
 	for _, verb := range []string{"test", "build"} {
-		command := exec.CommandContext(t.Context(), "go", verb, fmt.Sprint("-race=", testkit.Race), ".")
+		command := exec.CommandContext(t.Context(), "go", verb, fmt.Sprint("-race=", testkit.Race), "-ldflags=-s -w", ".")
 		command.Dir = dir
 		if out, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("go %s: %v\n%s", verb, err, out)

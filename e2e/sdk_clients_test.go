@@ -31,7 +31,7 @@ func newSDKAgent(g *testkit.Gateway, wire mock.Wire, conversation string) sdkAge
 		return &sdkMessages{client: anthropic.NewClient(anthropicoption.WithBaseURL(g.URL+"/gateway"),
 			anthropicoption.WithAPIKey(g.Token), anthropicoption.WithHeader(header, conversation))}
 	}
-	client := openai.NewClient(option.WithBaseURL(g.URL+"/gateway/v1"), option.WithUnsafeAllowHTTP(),
+	client := openai.NewClient(option.WithBaseURL(g.URL+"/gateway/v1"),
 		option.WithAPIKey(g.Token), option.WithHeader(header, conversation))
 	if wire == mock.Responses {
 		return &sdkResponses{client: client}

@@ -162,6 +162,7 @@ func TestReplyJoins(t *testing.T) {
 			`{"choices":[{"index":#,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"$"}}]}}]}`,
 			`{"choices":[{"index":#,"logprobs":{"content":[{"token":"$"}]}}]}`,
 			`{"choices":[{"index":#,"text":"$"}]}`,
+			`{"choices":[{"delta":{"tool_calls":[{"index":#,"novel":"$"}]}}]}`,
 		},
 		mock.Responses: {
 			`{"type":"response.output_text.delta","output_index":#,"delta":"$"}`,

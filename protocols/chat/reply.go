@@ -217,7 +217,15 @@ func (r *reader) readCall(call canonical.Value, index int) {
 	c.calls = max(c.calls, int32(part)+1)
 	r.joinOnce(pipeline.JoinKey{Field: joinCallID, Item: index, Part: part}, id)
 	r.readTarget(target, index, part)
-	readThoughtSignature(&r.Inspection, call.Get("extra_content"))
+	for key, v := range call.Members() {
+		switch name := key.Text(); string(name) {
+		case "index", "id", "type", "function", "custom":
+		case "extra_content":
+			readThoughtSignature(&r.Inspection, v)
+		default:
+			r.JoinAll(pipeline.JoinKey{Field: joinOther, Item: index, Part: part}.Sub(name), v)
+		}
+	}
 }
 
 func (r *reader) readTarget(target canonical.Value, index, part int) {
