@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -57,6 +58,10 @@ func StartMariaDB(t testing.TB) *MariaDB {
 	check(t, listener.Close())
 	m.Start()
 	t.Cleanup(m.Kill)
+	// InnoDB recovers from a crash only after one clean shutdown.
+	check(t, m.process.Process.Signal(syscall.SIGTERM))
+	check(t, m.process.Wait())
+	m.Start()
 	return m
 }
 
