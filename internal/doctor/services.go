@@ -1,13 +1,16 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,9 +48,11 @@ func database(ctx context.Context, cfg *config.Config) []Finding {
 	options := core.StoreOptions(cfg)
 	options.Existing = true
 	db, err := store.Connect(ctx, options)
-	if errors.Is(err, fs.ErrNotExist) {
-		return []Finding{found(Warn, "database", "%v; or start serve, which creates it", err)}
-	} else if err != nil {
+	if err != nil {
+		file := cmp.Or(options.URL, filepath.Join(options.DataDir, store.FileName))
+		if _, err := os.Stat(file); options.Kind == "sqlite" && !strings.Contains(file, ":") && errors.Is(err, fs.ErrNotExist) {
+			return []Finding{found(Warn, "database", "%s does not exist yet; serve creates it, or pass the --config or --data-dir that the server uses", file)}
+		}
 		return []Finding{found(Fail, "database", "%v; check the database settings, and that it is up and lets this user in", err)}
 	}
 	defer db.Close()
