@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"crypto/rand"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -77,7 +79,9 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	})
-	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
 	defer untrusted.Close()
 	const good = "gateway:\n upstream_profiles:\n  m: {credential_ref: 'env:KEY'}\n"
 	g := testkit.Start(t, testkit.Options{Upstream: up, Config: good, Env: []string{"KEY=" + key}})

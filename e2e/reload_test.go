@@ -63,6 +63,18 @@ func TestReloadFollowsTheFileAndKeepsTheOldOneOnFailure(t *testing.T) {
 	g.As(token).Ask(mock.Chat, mock.User("hi")).Refused(401, "unauthorized")
 }
 
+func TestDeletingTheOwnersTokenReplacesIt(t *testing.T) {
+	t.Parallel()
+	g := testkit.Start(t, testkit.Options{})
+	file := filepath.Join(g.DataDir, "token")
+	if err := os.Remove(file); err != nil {
+		t.Fatal(err)
+	}
+	g.AwaitLog("configuration reloaded")
+	g.Get("/v1/scopes").Refused(401, "unauthorized")
+	g.As(strings.TrimSpace(readText(t, file))).Get("/v1/scopes").OK()
+}
+
 // secretVolume changes its files as Kubernetes does: each is a link through
 // ..data, which is swapped for a link to a new directory.
 type secretVolume string

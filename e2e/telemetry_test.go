@@ -27,7 +27,7 @@ func TestEachCallHasOneEventAndIsCounted(t *testing.T) {
 log: {format: json}
 privacy: {forbidden_values: [Project Nightjar]}
 auth: {principals: [{id: scraper, token_ref: "env:SCRAPER", roles: [metrics.reader]}]}`})
-	up.Play(testkit.Answering(mock.Answer{Text: []string{"ok"}, Usage: &mock.Usage{Input: 100, Cached: 80, Output: 7}}))
+	up.Play(testkit.Answering(mock.Answer{Text: []string{"ok"}, Usage: mock.Usage{Input: 100, Cached: 80, Output: 7}}))
 	g.Remember(g.Scope, "Deploys go out on Tuesdays.")
 	const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
 	released := g.In("c").With("traceparent", "00-"+trace+"-00f067aa0ba902b7-01").Ask(mock.Chat, mock.User("When do deploys go out?")).OK()
