@@ -48,10 +48,11 @@ func TestCommandsThatNeedNoServer(t *testing.T) {
 	typo := file("gateway:\r\n  mount_pth: /x\r\n")
 
 	expectCommand(t, idle, "serve --listen 127.0.0.1:0 --config "+typo, 1, `\.yaml:2: gateway: unknown key "mount_pth"; did you mean "mount_path"`)
+	expectCommand(t, idle, "serve --listen 127.0.0.1:0 --data-dir "+t.TempDir()+" -c "+file("privacy:\n  rules: {githb-pat: mask}"), 1, `\.yaml:2: privacy.rules`)
 	expectCommand(t, idle, "serve --listen 8000", 1, "--listen takes HOST:PORT")
 	expectCommand(t, idle, "config check "+typo, 1, `\.yaml:2: `)
 	expectCommand(t, idle, "config check --config "+file("http: {host: 0.0.0.0}"), 0, `warn +settings .*:1: http.host: .*TLS`)
-	expectCommand(t, idle, "config check "+file("privacy: {rule_files: "+file("[[rules")+"}"), 1, `FAIL +privacy`)
+	expectCommand(t, idle, "config check "+file("privacy: {rule_files: "+file("[[rules")+"}"), 1, `FAIL +privacy .*yaml:1: privacy.rule_files`)
 	expectCommand(t, idle, "config check "+file("keys_ref: file:"+file("short")), 1, `FAIL +settings +keys_ref: `)
 	expectCommand(t, idle, "config check "+file(expired.tlsConfig()), 1, `FAIL +tls .*renew`)
 	expectCommand(t, idle, "config check", 1, "name one file")

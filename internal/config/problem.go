@@ -26,14 +26,15 @@ type report struct {
 	problems []problem
 }
 
-// add records a problem at key or, if the file lacks that, at its nearest parent.
-func (r *report) add(key, format string, args ...any) {
-	at := key
-	for at != "" && r.lines[at] == 0 {
-		at = at[:max(0, strings.LastIndexAny(at, ".["))]
+// lineOf returns the line of key or, if the file lacks that, of its nearest parent.
+func (r *report) lineOf(key string) int {
+	for key != "" && r.lines[key] == 0 {
+		key = key[:max(0, strings.LastIndexAny(key, ".["))]
 	}
-	r.addAt(r.lines[at], key, format, args...)
+	return r.lines[key]
 }
+
+func (r *report) add(key, format string, args ...any) { r.addAt(r.lineOf(key), key, format, args...) }
 
 func (r *report) addAt(line int, key, format string, args ...any) {
 	r.problems = append(r.problems, problem{line, key, fmt.Sprintf(format, args...)})
@@ -111,4 +112,17 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// Locate puts the file and line before an error that begins with a key of cfg,
+// as those of the packages that use its settings do.
+func Locate(cfg *Config, err error) error {
+	if err == nil {
+		return nil
+	}
+	key, _, _ := strings.Cut(err.Error(), " ")
+	if line := cfg.newReport().lineOf(strings.TrimSuffix(key, ":")); line > 0 {
+		return fmt.Errorf("%s:%d: %w", cfg.origin.file, line, err)
+	}
+	return err
 }

@@ -74,7 +74,7 @@ func policy(cfg *config.Config) Finding {
 		_, err = privacy.Compile(options)
 	}
 	if err != nil {
-		return Finding{Fail, "privacy", err.Error()}
+		return Finding{Fail, "privacy", config.Locate(cfg, err).Error()}
 	}
 	return found(OK, "privacy", "forbidden values: %d, detectors: %v, rule files: %d, on_match: %s",
 		len(options.ForbiddenValues), options.Detectors, len(options.RuleFiles), options.OnMatch)

@@ -93,7 +93,7 @@ func (w *Watcher) reload(server Server, asked bool) {
 	}
 	w.watch(next, w.read)
 	if err := server.Apply(next); err != nil {
-		server.ReloadFailed(err)
+		server.ReloadFailed(config.Locate(next, err))
 		return
 	}
 	server.Reloaded(waiting)

@@ -50,6 +50,7 @@ func Run(ctx context.Context, cfg *config.Config, extensions Extensions) (err er
 	if err := config.Validate(cfg, Names(extensions.Protocols)); err != nil {
 		return err
 	}
+	defer func() { err = config.Locate(cfg, err) }()
 	t := telemetry.New(os.Stderr, cfg.Log)
 	defer t.Close()
 	if parent, err := inheritControl(); err != nil {
