@@ -33,7 +33,9 @@ func Load(files config.TLS) (*tls.Certificate, error) {
 }
 
 // Current is the certificate that new connections get.
-type Current struct{ atomic.Pointer[tls.Certificate] }
+type Current struct {
+	atomic.Pointer[tls.Certificate]
+}
 
 // Secure returns l behind TLS, or l itself if there is no certificate.
 func (c *Current) Secure(l net.Listener) net.Listener {

@@ -49,7 +49,7 @@ func (r resolver) secret(text string, required bool) (Secret, error) {
 func fromEnvironment(name string) (Secret, error) {
 	value := strings.TrimSpace(os.Getenv(name))
 	if value == "" {
-		return Secret{}, fmt.Errorf("the environment variable%s is unset or empty; export it, and write only its name after env:", shown(name))
+		return Secret{}, fmt.Errorf("the environment variable%s is unset or empty; export it, and let only its name follow the colon", shown(name))
 	}
 	return NewSecret(value), nil
 }

@@ -46,13 +46,17 @@ type Watcher struct {
 	loadErr error
 }
 
-// NewWatcher notes the state of cfg's files, and of others. Call it before
-// they are read.
-func NewWatcher(cfg *config.Config, others ...string) *Watcher {
-	w := &Watcher{started: cfg, others: others}
+// NewWatcher notes the state of cfg's files. Call it before they are read.
+func NewWatcher(cfg *config.Config) *Watcher {
+	w := &Watcher{started: cfg}
 	w.watch(cfg, nil)
-	w.seen = w.read
 	return w
+}
+
+// Add watches one more file, from its present state. Call it before Run.
+func (w *Watcher) Add(path string) {
+	w.others = append(w.others, path)
+	w.watch(w.started, w.read)
 }
 
 // Run reloads at each signal, and when a file has changed, until ctx ends.

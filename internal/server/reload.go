@@ -16,19 +16,21 @@ import (
 
 // reloader follows SIGHUP and the configuration's files.
 type reloader struct {
-	watcher *reload.Watcher
-	hangups chan os.Signal
+	watcher   *reload.Watcher
+	hangups   chan os.Signal
+	tokenFile string
 }
 
 // newReloader misses no signal or change from now until stop.
 func newReloader(cfg *config.Config) (r *reloader, stop func()) {
-	r = &reloader{reload.NewWatcher(cfg, filepath.Join(string(cfg.DataDir), core.TokenFile)), make(chan os.Signal, 1)}
+	r = &reloader{reload.NewWatcher(cfg), make(chan os.Signal, 1), filepath.Join(string(cfg.DataDir), core.TokenFile)}
 	signal.Notify(r.hangups, syscall.SIGHUP)
 	return r, func() { signal.Stop(r.hangups) }
 }
 
 // start reloads into server until stop, which waits for a reload in progress.
 func (r *reloader) start(ctx context.Context, server reload.Server) (stop func()) {
+	r.watcher.Add(r.tokenFile) // only now, since the first start writes it
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { r.watcher.Run(ctx, r.hangups, server) })
