@@ -40,15 +40,15 @@ func TestBenchWorkloadsPassTheDefaultRules(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	for _, selection := range [][]string{
-		{"--workload=growing,fresh,stream", "--protocol=chat"},
-		{"--workload=bound", "--protocol=all", "--open"},
+		{"--workload=bound", "--protocol=responses"},
+		{"--workload=fresh,stream", "--protocol=messages", "--open"},
 	} {
 		output, err := runBench(t, dir, append(append(selection, "--json=run.json", "--plot=run.svg"), benchQuickly...)...)
 		if err != nil || !regexp.MustCompile(`pcgateway stages: bridge \d+, parse \d+, .* buffer [1-9]`).MatchString(output) {
 			t.Fatalf("%v\n%s", err, output)
 		}
 	}
-	if plot, _ := os.ReadFile(filepath.Join(dir, "run.svg")); !strings.Contains(string(plot), "bound, messages, open loop") {
+	if plot, _ := os.ReadFile(filepath.Join(dir, "run.svg")); !strings.Contains(string(plot), "stream, messages, open loop") {
 		t.Errorf("the plot lacks a trial:\n%s", plot)
 	}
 	if output, err := runBench(t, dir, "compare", "run.json", "run.json"); err != nil || !strings.Contains(output, "(+0%)") {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/pcgateway/pcgateway/internal/socket"
 	"github.com/pcgateway/pcgateway/pipeline"
 	"github.com/pcgateway/pcgateway/stages"
 )
@@ -30,12 +31,15 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tcp, ok := accepted.(*net.TCPConn); ok {
+		accepted = socket.New(tcp)
+	}
 	c := &conn{Conn: accepted, response: response{to: accepted, server: l.server}}
 	if secured, ok := accepted.(*tls.Conn); ok {
 		accepted = secured.NetConn()
 	}
-	if socket, ok := accepted.(syscall.Conn); ok {
-		c.socket, _ = socket.SyscallConn()
+	if raw, ok := accepted.(syscall.Conn); ok {
+		c.socket, _ = raw.SyscallConn()
 	}
 	c.probe = func(fd uintptr) { c.hungUp = hasHungUp(int(fd)) }
 	return c, nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pcgateway/pcgateway/internal/socket"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -19,9 +20,7 @@ type response struct {
 	server *Server
 	exchange
 
-	head    []byte
-	vectors [3][]byte
-	pending net.Buffers
+	head []byte
 	// date is the Date header for the second dated.
 	date  []byte
 	dated int64
@@ -100,14 +99,16 @@ func (r *response) send(now time.Time, head, body, tail []byte) error {
 		body = nil
 	}
 	err := r.to.SetWriteDeadline(now.Add(r.server.options.ClientTimeout))
-	if err == nil && len(body) <= smallBody {
+	r.head = head
+	switch plain, isPlain := r.to.(*socket.Conn); {
+	case err != nil:
+	case len(body) <= smallBody:
 		r.head = append(append(head, body...), tail...)
 		_, err = r.to.Write(r.head)
-	} else if err == nil {
-		r.head, r.vectors = head, [...][]byte{head, body, tail}
-		r.pending = r.vectors[:]
-		_, err = r.pending.WriteTo(r.to)
-		clear(r.vectors[:])
+	case isPlain:
+		_, err = plain.WriteVector(socket.Vector{head, body, tail})
+	default:
+		_, err = (&net.Buffers{head, body, tail}).WriteTo(r.to)
 	}
 	r.failed = r.failed || err != nil
 	return err

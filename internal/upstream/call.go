@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/pcgateway/pcgateway/internal/socket"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -38,7 +39,7 @@ type progress struct {
 	receiver pipeline.Receiver
 	conn     *conn
 
-	unsent   [2][]byte
+	unsent   socket.Vector
 	writeErr error
 	written  bool // some byte may have reached the provider
 	polling  bool // reads return at once if there is nothing to read

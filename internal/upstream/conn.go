@@ -4,10 +4,9 @@ import (
 	"errors"
 	"net"
 	"os"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/pcgateway/pcgateway/internal/socket"
 )
 
 // tickInterval is the longest that a call waits without looking up.
@@ -24,8 +23,7 @@ var (
 // call its deadline is the next tick, which Read absorbs: crypto/tls does not
 // survive a timeout in a write, and fasthttp's parser not one in a read.
 type conn struct {
-	net.Conn
-	raw syscall.RawConn
+	*socket.Conn
 	// stream is where HTTP is spoken: the conn itself, or TLS over it.
 	stream    net.Conn
 	encrypted bool
@@ -36,11 +34,10 @@ type conn struct {
 	expires  time.Time
 }
 
-func newConn(tcp *net.TCPConn) (*conn, error) {
-	raw, err := tcp.SyscallConn()
-	c := &conn{Conn: tcp, raw: raw}
+func newConn(tcp *net.TCPConn) *conn {
+	c := &conn{Conn: socket.New(tcp)}
 	c.stream = c
-	return c, err
+	return c
 }
 
 // close skips TLS's farewell, which could block. HTTP frames its own messages.
@@ -87,16 +84,6 @@ func (c *conn) scheduleTick(now time.Time) error {
 }
 
 func (c *conn) isQuiet() (quiet bool) {
-	_ = c.raw.Control(func(fd uintptr) { quiet = isQuiet(fd) }) // a closed socket is not quiet
+	_ = c.Raw.Control(func(fd uintptr) { quiet = socket.IsQuiet(fd) }) // a closed socket is not quiet
 	return quiet
-}
-
-// isQuiet reports whether a socket is open and has nothing to read.
-func isQuiet(fd uintptr) bool {
-	for {
-		events, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return err == nil && events == 0
-		}
-	}
 }

@@ -134,10 +134,8 @@ func (d *dialer) dial(ctx context.Context) (*conn, error) {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
-	c, err := newConn(tcp.(*net.TCPConn))
-	if err == nil {
-		err = d.negotiate(ctx, c)
-	}
+	c := newConn(tcp.(*net.TCPConn))
+	err = d.negotiate(ctx, c)
 	if !stop() {
 		err = fmt.Errorf("connecting: %w", ctx.Err())
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/pcgateway/pcgateway/internal/socket"
 )
 
 // encryptBatch is how much of a body is encrypted ahead of the socket.
@@ -53,14 +53,14 @@ func (c *call) writeEncrypted() error {
 
 // write sends first and second, which end the request if last is set.
 func (c *call) write(first, second []byte, last bool) error {
-	c.unsent, c.writeErr = [2][]byte{first, second}, nil
+	c.unsent, c.writeErr = socket.Vector{first, second}, nil
 	if !c.written {
 		if err := c.begin(last); err != nil {
 			return err
 		}
 	}
 	for c.writeErr == nil && !c.drained() {
-		err := c.conn.raw.Write(c.onWritable)
+		err := c.conn.Raw.Write(c.onWritable)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			if err = c.conn.tick(); err == nil && c.written {
 				err = c.pollForAnswer()
@@ -90,7 +90,7 @@ func (c *call) begin(last bool) error {
 		}
 	}
 	if last {
-		err := c.conn.raw.Read(c.onFirstWrite)
+		err := c.conn.Raw.Read(c.onFirstWrite)
 		if c.written || c.writeErr != nil {
 			return c.writeErr // a failed wait shows again in the first read
 		}
@@ -112,7 +112,7 @@ func (c *call) writeAndWait(fd uintptr) (done bool) {
 	switch {
 	case c.written:
 		return true
-	case c.conn.reused && !isQuiet(fd):
+	case c.conn.reused && !socket.IsQuiet(fd):
 		c.writeErr = errStale
 		return true
 	}
@@ -122,25 +122,13 @@ func (c *call) writeAndWait(fd uintptr) (done bool) {
 
 // writeSome reports false if the socket is full.
 func (c *call) writeSome(fd uintptr) (done bool) {
-	for !c.drained() {
-		n, err := unix.Writev(int(fd), c.unsent[:])
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case errors.Is(err, unix.EAGAIN):
-			return false
-		case err != nil:
-			c.writeErr = os.NewSyscallError("writev", err)
-			return true
-		}
-		c.written = true
-		first := min(n, len(c.unsent[0]))
-		c.unsent = [2][]byte{c.unsent[0][first:], c.unsent[1][n-first:]}
-	}
-	return true
+	before := c.unsent.Len()
+	c.writeErr = c.unsent.WriteSome(fd)
+	c.written = c.written || c.unsent.Len() < before
+	return c.writeErr != nil || c.drained()
 }
 
-func (c *call) drained() bool { return len(c.unsent[0])+len(c.unsent[1]) == 0 }
+func (c *call) drained() bool { return c.unsent.Len() == 0 }
 
 // pollForAnswer returns an error if the provider is no longer waiting for the
 // rest of the request. Session tickets and interim replies do not count.

@@ -1,0 +1,125 @@
+// Package socket reads and writes TCP sockets without waking the scheduler.
+//
+// Go announces each system call as one that may block. That wakes the runtime's
+// monitor thread, which then polls every 20 µs and hands the processor to
+// another thread if it finds the call still running. A non-blocking socket
+// needs none of it, and a small request pays for it a good part of its CPU.
+package socket
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Vector is up to three slices that are written as one.
+type Vector [3][]byte
+
+// Len is the number of bytes still to be written.
+func (v *Vector) Len() int { return len(v[0]) + len(v[1]) + len(v[2]) }
+
+// WriteSome writes until v is empty or the socket is full, and drops from v
+// what it wrote.
+func (v *Vector) WriteSome(fd uintptr) error {
+	for v.Len() > 0 {
+		n, err := writev(fd, v)
+		switch {
+		case errors.Is(err, unix.EINTR):
+			continue
+		case errors.Is(err, unix.EAGAIN):
+			return nil
+		case err != nil:
+			return os.NewSyscallError("writev", err)
+		}
+		for i, part := range v {
+			v[i] = part[min(n, len(part)):]
+			n -= len(part) - len(v[i])
+		}
+	}
+	return nil
+}
+
+// IsQuiet reports whether a socket is open and has nothing to read.
+func IsQuiet(fd uintptr) bool {
+	for {
+		ready, err := pollReadable(fd)
+		if !errors.Is(err, unix.EINTR) {
+			return err == nil && !ready
+		}
+	}
+}
+
+// Conn is a TCP connection for one reader and one writer at a time.
+type Conn struct {
+	net.Conn
+	// Raw is for callers that make system calls of their own.
+	Raw syscall.RawConn
+
+	into     []byte
+	got      int
+	readErr  error
+	unsent   Vector
+	writeErr error
+	// Method values are bound once, since binding allocates.
+	onReadable, onWritable func(fd uintptr) bool
+}
+
+// New takes over tcp.
+func New(tcp *net.TCPConn) *Conn {
+	raw, _ := tcp.SyscallConn() // fails only for a nil connection
+	c := &Conn{Conn: tcp, Raw: raw}
+	c.onReadable, c.onWritable = c.readSome, c.writeSome
+	return c
+}
+
+// SyscallConn implements [syscall.Conn].
+func (c *Conn) SyscallConn() (syscall.RawConn, error) { return c.Raw, nil }
+
+func (c *Conn) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	c.into = p
+	err := c.Raw.Read(c.onReadable)
+	c.into = nil
+	switch {
+	case err != nil:
+		return 0, err
+	case c.readErr != nil:
+		return 0, &net.OpError{Op: "read", Net: "tcp", Addr: c.RemoteAddr(), Err: os.NewSyscallError("read", c.readErr)}
+	case c.got == 0:
+		return 0, io.EOF
+	}
+	return c.got, nil
+}
+
+func (c *Conn) readSome(fd uintptr) (done bool) {
+	for {
+		if c.got, c.readErr = read(fd, c.into); !errors.Is(c.readErr, unix.EINTR) {
+			return !errors.Is(c.readErr, unix.EAGAIN)
+		}
+	}
+}
+
+func (c *Conn) Write(p []byte) (int, error) { return c.WriteVector(Vector{p}) }
+
+// WriteVector writes all of v, in one system call if the socket has room.
+func (c *Conn) WriteVector(v Vector) (int, error) {
+	c.unsent, c.writeErr = v, nil
+	err := c.Raw.Write(c.onWritable)
+	n := v.Len() - c.unsent.Len()
+	c.unsent = Vector{}
+	if c.writeErr != nil {
+		err = &net.OpError{Op: "write", Net: "tcp", Addr: c.RemoteAddr(), Err: c.writeErr}
+	}
+	return n, err
+}
+
+func (c *Conn) writeSome(fd uintptr) (done bool) {
+	c.writeErr = c.unsent.WriteSome(fd)
+	return c.writeErr != nil || c.unsent.Len() == 0
+}

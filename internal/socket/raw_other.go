@@ -1,0 +1,6 @@
+//go:build !linux || race
+
+package socket
+
+// The race detector learns of reads and writes only through the portable calls.
+var read, writev, pollReadable = portableRead, portableWritev, portablePollReadable
