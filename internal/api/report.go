@@ -5,19 +5,12 @@ import (
 	"net/http"
 
 	"github.com/pcgateway/pcgateway/internal/core/artifact"
-	"github.com/pcgateway/pcgateway/internal/core/fault"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 	"github.com/pcgateway/pcgateway/internal/core/report"
 	"github.com/pcgateway/pcgateway/internal/core/scope"
 )
 
-const (
-	maxReportBytes = 10 << 20
-	markdownType   = "text/markdown"
-)
-
-var errReportTooLarge = fault.New(http.StatusRequestEntityTooLarge, "handoff_report_too_large",
-	"the report is over 10 MiB; select a subtree, or fewer Scopes")
+const markdownType = "text/markdown"
 
 // ReportRequest asks for a Handoff Report.
 type ReportRequest struct {
@@ -60,8 +53,8 @@ func (r ReportReply) respond() (response, error) {
 	if r.download {
 		reply.header.Set("Content-Disposition", `attachment; filename="handoff-report.`+extension+`"`)
 	}
-	if len(reply.body) > maxReportBytes {
-		return response{}, errReportTooLarge
+	if len(reply.body) > report.MaxBytes {
+		return response{}, report.ErrTooLarge
 	}
 	return reply, nil
 }

@@ -3,11 +3,14 @@ package api_test
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
 )
 
 func TestStatisticsTraceBackToEachScope(t *testing.T) {
@@ -78,15 +81,9 @@ func TestAReportFreezesEachScopesHandoff(t *testing.T) {
 	}
 }
 
-func TestAReportOverTheLimitIsRefused(t *testing.T) {
+func TestReadingHandoffsStopsAtItsBudget(t *testing.T) {
 	w := newWorld(t).furnish()
-	// JSON spends six bytes on each of these.
-	claim := `{"basis":"declared","text":"` + strings.Repeat(`\u0001`, 8192) + `"}`
-	work := strings.Replace(w.vars["work"], `"state":[`, `"state":[`+strings.Repeat(claim+",", 63), 1)
-	for range 4 {
-		id := w.scope("large")
-		prepared := w.send("POST", "/v1/work/handoffs/prepare-current", `{"scope_id":"`+id+`","source_id":"s","handoff":`+work+`}`).is(200)
-		w.send("POST", "/v1/handoff/commit", `{"scope_id":"`+id+`","handoff":`+prepared.text("handoff")+`}`).is(200)
+	if _, err := w.core.Artifacts.LatestHandoffs(t.Context(), []string{w.vars["a"]}, 100); !errors.Is(err, artifact.ErrOverBudget) {
+		t.Errorf("got %v", err)
 	}
-	w.call("get_handoff_report", `{"selection":{"mode":"all"}}`).fails(413, "handoff_report_too_large")
 }

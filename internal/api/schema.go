@@ -19,11 +19,14 @@ type form struct {
 	problem string
 }
 
-const idPattern = `^[\x21-\x7E]{1,128}$`
+const (
+	idPattern   = `^[\x21-\x7E]+$`
+	maxIDLength = 128
+)
 
 var forms = map[string]form{
 	"nonblank": {`\S`, func(s string) bool { return strings.TrimSpace(s) != "" }, "must not be blank"},
-	"id":       {idPattern, regexp.MustCompile(idPattern).MatchString, "must be 1 to 128 printable ASCII characters, without spaces"},
+	"id":       {idPattern, regexp.MustCompile(idPattern).MatchString, "must be printable ASCII, without spaces"},
 	"line": {`^\S(?:.*\S)?$`, func(s string) bool {
 		return s != "" && s == strings.TrimSpace(s) && !strings.ContainsAny(s, "\r\n\u2028\u2029")
 	}, "must be one line, with no space around it"},
@@ -108,6 +111,9 @@ func adjust(object *huma.Schema, name string, property *huma.Schema, field refle
 	}
 	if property.Items != nil {
 		property = property.Items
+	}
+	if property.Format == "id" {
+		property.MaxLength = new(maxIDLength)
 	}
 	if form, known := forms[property.Format]; known {
 		property.Format, property.Pattern = "", form.pattern

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/pcgateway/pcgateway/internal/core/artifact"
 )
+
+var jsonStart = regexp.MustCompile(`^\s*(?:\[\s*)?\{`)
 
 // Entry is something to remember, and where the file says it.
 type Entry struct {
@@ -19,11 +22,11 @@ type Entry struct {
 
 // Parse returns the entries of a file's decoded text, of the given kind unless
 // they have their own. The name's extension decides the format or, failing that,
-// whether the text starts with a brace.
+// whether the text starts as JSON does.
 func Parse(name, text, kind string) (entries []Entry, err error) {
 	switch extension := strings.ToLower(filepath.Ext(name)); {
 	case extension == ".jsonl", extension == ".ndjson", extension == ".json",
-		extension != ".md" && strings.HasPrefix(strings.TrimSpace(text), "{"):
+		extension != ".md" && jsonStart.MatchString(text):
 		if entries, err = parseJSONLines(text); err != nil {
 			return nil, err
 		}

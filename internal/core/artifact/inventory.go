@@ -3,6 +3,7 @@ package artifact
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"slices"
 	"strings"
 
@@ -67,13 +68,25 @@ type LatestHandoff struct {
 	Content Handoff
 }
 
-// LatestHandoffs returns the heads that some Scopes had at one moment.
-func (s *Service) LatestHandoffs(ctx context.Context, scopeIDs []string) ([]LatestHandoff, error) {
+// ErrOverBudget stops a read that has passed its limit.
+var ErrOverBudget = errors.New("artifact: over the budget of bytes")
+
+// LatestHandoffs returns the heads that some Scopes had at one moment, provided
+// that their stored size is within a budget.
+func (s *Service) LatestHandoffs(ctx context.Context, scopeIDs []string, budget int) ([]LatestHandoff, error) {
 	return transact(ctx, s.db.Read, func(tx *store.Tx) ([]LatestHandoff, error) {
+		left := budget
 		return across(ctx, tx, scopeIDs, func(rows *sql.Rows, h *LatestHandoff) error {
-			var r revision[Handoff]
+			var body []byte
 			ref := &h.Address.Artifact
-			err := rows.Scan(&h.Address.ScopeID, &ref.Family, &ref.ID, &ref.Revision, record.JSON(&r))
+			if err := rows.Scan(&h.Address.ScopeID, &ref.Family, &ref.ID, &ref.Revision, &body); err != nil {
+				return err
+			}
+			if left -= len(body); left < 0 {
+				return ErrOverBudget
+			}
+			var r revision[Handoff]
+			err := record.Decode(body, &r)
 			h.Content = r.Content
 			return err
 		}, `SELECT scope_id, family, artifact_id, revision, body FROM pc_artifacts JOIN (

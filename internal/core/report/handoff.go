@@ -2,14 +2,24 @@ package report
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"time"
 
 	"github.com/pcgateway/pcgateway/internal/core/artifact"
+	"github.com/pcgateway/pcgateway/internal/core/fault"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 	"github.com/pcgateway/pcgateway/internal/core/scope"
 )
 
 const noHandoff = "no_handoff"
+
+// MaxBytes limits a rendered Handoff Report.
+const MaxBytes = 10 << 20
+
+// ErrTooLarge refuses a report that is over MaxBytes.
+var ErrTooLarge = fault.New(http.StatusRequestEntityTooLarge, "handoff_report_too_large",
+	"the report is over 10 MiB; select a subtree, or fewer Scopes")
 
 // HandoffReport is a set of Scopes, each frozen at its exact Handoff.
 type HandoffReport struct {
@@ -50,7 +60,11 @@ func (s Service) Handoffs(ctx context.Context, selection scope.Selection) (Hando
 		Schema: "powercontext.handoff-report.v2", Selection: selection, ScopeIDs: idsOf(scopes),
 		GeneratedAt: time.Now().UTC().Truncate(time.Second), Scopes: make([]ScopeHandoff, len(scopes)),
 	}
-	handoffs, err := s.Artifacts.LatestHandoffs(ctx, r.ScopeIDs)
+	// A stored Handoff lists its citations once more, as provenance.
+	handoffs, err := s.Artifacts.LatestHandoffs(ctx, r.ScopeIDs, 2*MaxBytes)
+	if errors.Is(err, artifact.ErrOverBudget) {
+		return HandoffReport{}, ErrTooLarge
+	}
 	if err != nil {
 		return HandoffReport{}, err
 	}
