@@ -56,7 +56,7 @@ func (s *Service) ListEntries(ctx context.Context, request ListEntriesRequest) (
 	if err != nil {
 		return Entries{}, err
 	}
-	memory.Revision = cmp.Or(page.After.AsOf, memory.Revision)
+	memory.Revision = min(memory.Revision, cmp.Or(page.After.AsOf, memory.Revision))
 	page.After.AsOf = memory.Revision
 	rows, err := entriesAfter(ctx, s.db, request.ScopeID, page.After, request.IncludeInactive, page.Fetch())
 	rows, more := record.Cut(page, rows, func(c change) place { return place{memory.Revision, c.revision, c.ordinal} })

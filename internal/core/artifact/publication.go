@@ -3,9 +3,7 @@ package artifact
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
-	"errors"
 	"math"
 	"net/http"
 
@@ -46,15 +44,21 @@ func (s *Service) Publish(ctx context.Context, request PublishRequest) (Publicat
 		return Publication{}, fault.Invalid("target_scope_id", "must differ from the source's Scope")
 	}
 	key := record.Digest(request.IdempotencyKey)
-	return transact(ctx, s.db.Write, func(tx *store.Tx) (p Publication, err error) {
-		err = tx.QueryRowContext(ctx, `SELECT body FROM pc_publications WHERE scope_id = ? AND key_digest = ?`, target, key).Scan(record.JSON(&p))
-		if err == nil && p.Source != source {
-			return p, errKeyTaken
-		}
-		if !errors.Is(err, sql.ErrNoRows) {
+	if p, found, err := published(ctx, s.db, target, key, source); found || err != nil {
+		return p, err
+	}
+	// A revision never changes, so it is read and screened while others go on writing.
+	parcel, err := s.pack(ctx, source)
+	if err != nil {
+		return Publication{}, err
+	}
+	return transact(ctx, s.db.Write, func(tx *store.Tx) (Publication, error) {
+		p, found, err := published(ctx, tx, target, key, source)
+		if found || err != nil {
 			return p, err
 		}
-		if p, err = s.deliver(ctx, tx, source, target); err != nil {
+		p = Publication{Source: source, Target: Address{ScopeID: target}, ContentDigest: parcel.digest}
+		if p.Target.Artifact, err = parcel.deliver(ctx, tx, target); err != nil {
 			return p, err
 		}
 		ordinal, err := number(ctx, tx, `SELECT MAX(ordinal) FROM pc_publications WHERE scope_id = ?`, target)
@@ -67,49 +71,62 @@ func (s *Service) Publish(ctx context.Context, request PublishRequest) (Publicat
 	})
 }
 
-func (s *Service) deliver(ctx context.Context, tx *store.Tx, source Address, target string) (Publication, error) {
-	original, err := load[json.RawMessage](ctx, tx, source.ScopeID, source.Artifact)
-	if err != nil {
-		return Publication{}, err
+// published returns what a key has already delivered, which must be from source.
+func published(ctx context.Context, q store.Querier, target, key string, source Address) (p Publication, found bool, err error) {
+	err = q.QueryRowContext(ctx, `SELECT body FROM pc_publications WHERE scope_id = ? AND key_digest = ?`, target, key).Scan(record.JSON(&p))
+	if err == nil && p.Source != source {
+		return p, true, errKeyTaken
 	}
-	if source.Artifact.Family == FamilyMemory {
-		return s.deliverMemory(ctx, tx, source, target)
-	}
-	if err := scope.Screen(s.guard, original); err != nil {
-		return Publication{}, err
-	}
-	original.Origin = cmp.Or(original.Origin, source.ScopeID)
-	copied, err := extend(ctx, tx, target, Ref{Family: source.Artifact.Family, ID: record.NewID("pub_", idBits)}, original)
-	return Publication{source, Address{target, copied}, record.Digest(original.Content)}, err
+	return p, err == nil, orElse(err, nil)
 }
 
-// deliverMemory adds a revision's active entries to the target's one Memory. It
-// makes a revision even if the target knew them all, for the publication to name.
-func (s *Service) deliverMemory(ctx context.Context, tx *store.Tx, source Address, target string) (Publication, error) {
-	rows, err := entriesAfter(ctx, tx, source.ScopeID, place{AsOf: source.Artifact.Revision}, false, math.MaxInt)
-	if err != nil {
-		return Publication{}, err
+// parcel is a revision on its way to another Scope.
+type parcel struct {
+	source   Address
+	revision revision[json.RawMessage]
+	// entries are the content of a Memory.
+	entries []Note
+	digest  string
+}
+
+func (s *Service) pack(ctx context.Context, source Address) (p parcel, err error) {
+	p.source = source
+	if p.revision, err = load[json.RawMessage](ctx, s.db, source.ScopeID, source.Artifact); err != nil {
+		return p, err
 	}
-	var content struct {
-		Entries []Note `json:"entries"`
+	if source.Artifact.Family != FamilyMemory {
+		p.revision.Origin, p.digest = cmp.Or(p.revision.Origin, source.ScopeID), record.Digest(p.revision.Content)
+		return p, scope.Screen(s.guard, p.revision)
+	}
+	rows, err := entriesAfter(ctx, s.db, source.ScopeID, place{AsOf: source.Artifact.Revision}, false, math.MaxInt)
+	if err != nil {
+		return p, err
 	}
 	for _, row := range rows {
-		content.Entries = append(content.Entries, row.Note)
+		p.entries = append(p.entries, row.Note)
 	}
-	if err := scope.Screen(s.guard, content); err != nil {
-		return Publication{}, err
+	content := map[string][]Note{"entries": p.entries}
+	p.revision.Origin, p.digest = source.ScopeID, record.Digest(content)
+	return p, scope.Screen(s.guard, content)
+}
+
+// deliver makes a new artifact, except that entries join the target's one Memory.
+// That gets a revision even if it knew them all, for the publication to name.
+func (p *parcel) deliver(ctx context.Context, tx *store.Tx, target string) (Ref, error) {
+	if family := p.source.Artifact.Family; family != FamilyMemory {
+		return extend(ctx, tx, target, Ref{Family: family, ID: record.NewID("pub_", idBits)}, p.revision)
 	}
 	e, err := editMemory(ctx, tx, target)
 	if err != nil {
-		return Publication{}, err
+		return Ref{}, err
 	}
-	for _, note := range content.Entries {
-		if _, err := e.add(ctx, note, new("published from "+source.ScopeID)); err != nil {
-			return Publication{}, err
+	reason := "published from " + p.source.ScopeID + " " + p.source.Artifact.String()
+	for _, note := range p.entries {
+		if _, err := e.add(ctx, note, &reason); err != nil {
+			return Ref{}, err
 		}
 	}
-	copied, err := extend(ctx, tx, target, e.head, revision[struct{}]{Origin: source.ScopeID})
-	return Publication{source, Address{target, copied}, record.Digest(content)}, err
+	return extend(ctx, tx, target, e.head, p.revision)
 }
 
 // received reports whether a revision was published to a Scope.
