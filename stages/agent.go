@@ -2,6 +2,7 @@ package stages
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 
 	"github.com/pcgateway/pcgateway/pipeline"
@@ -29,8 +30,8 @@ type Agent struct {
 
 	// RefusalStatus is the status that the agent shows once and does not retry.
 	RefusalStatus int
-	// RetryWords are those that make it retry a refusal which contains them.
-	RetryWords []string
+	// RetryPattern, if set, matches the words that make it retry a refusal.
+	RetryPattern *regexp.Regexp
 	// OverflowStatus is the status on which it compacts its history. 200 means
 	// that it must be told by an event in the stream.
 	OverflowStatus int

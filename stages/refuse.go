@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -156,9 +155,8 @@ func (c *call) refuse(r *pipeline.Refusal) {
 // defuse breaks, invisibly, the words on which the agent would retry.
 func (a *Agent) defuse(message string) string {
 	const wordJoiner = "\u2060"
-	for _, word := range a.RetryWords {
-		pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(word))
-		message = pattern.ReplaceAllStringFunc(message, func(found string) string { return found[:1] + wordJoiner + found[1:] })
+	if a.RetryPattern == nil {
+		return message
 	}
-	return message
+	return a.RetryPattern.ReplaceAllStringFunc(message, func(found string) string { return found[:1] + wordJoiner + found[1:] })
 }

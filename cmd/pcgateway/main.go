@@ -35,6 +35,8 @@ func newRootCommand() *cobra.Command {
 		newScopeCommand(),
 		newServeCommand(),
 		newTokenCommand(),
+		newConnectCommand(),
+		newRunCommand(),
 		newVersionCommand(),
 	)
 	return root

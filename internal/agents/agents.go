@@ -4,6 +4,7 @@ package agents
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/pcgateway/pcgateway/internal/config"
@@ -64,10 +65,11 @@ func known() []stages.Agent {
 			RefusalStatus:         http.StatusBadRequest,
 		},
 		{
-			Name:           "pi",
-			SessionHeaders: []string{"session_id"},
-			RefusalStatus:  http.StatusBadRequest,
-			RetryWords:     []string{"429", "500", "502", "503", "504", "timeout", "terminated"},
+			Name:             "pi",
+			SessionHeaders:   []string{"session_id"},
+			AuxiliaryPrompts: []string{"<conversation>"},
+			RefusalStatus:    http.StatusBadRequest,
+			RetryPattern:     regexp.MustCompile(`(?i)429|50[0234]|time|terminated|error|connection|unavailable|overloaded|rate.?limit|ended without`),
 		},
 	}
 }

@@ -51,12 +51,12 @@ func Find(server, dataDir string) (*Client, error) {
 	if server == "" {
 		return nil, cmp.Or(err, fmt.Errorf("no server has run in %s; start one with `pcgateway serve`, or name one with --server or %s", dataDir, URLVariable))
 	}
-	address, err := parseServer(server)
+	address, err := ParseServer(server)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{URL: strings.TrimRight(address.String(), "/"), Token: strings.TrimSpace(os.Getenv(TokenVariable))}
-	if own, err := parseServer(local); c.Token == "" && err == nil && sameServer(address, own) {
+	if own, err := ParseServer(local); c.Token == "" && err == nil && sameServer(address, own) {
 		if c.Token, err = readValue(dataDir, "token"); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,8 @@ func readValue(dir, name string) (string, error) {
 	return strings.TrimSpace(text), err
 }
 
-func parseServer(server string) (*url.URL, error) {
+// ParseServer reads a server's URL as people type it.
+func ParseServer(server string) (*url.URL, error) {
 	if !strings.Contains(server, "://") {
 		server = "http://" + server
 	}

@@ -1,0 +1,166 @@
+package agents
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/bytedance/sonic"
+)
+
+// The variables by which an agent's configuration gets its token, and from the
+// run command its Scope and model.
+const (
+	tokenVariable = "PCGATEWAY_TOKEN"
+	scopeVariable = "PCGATEWAY_SCOPE"
+	modelVariable = "PCGATEWAY_MODEL"
+	scopeHeader   = "X-PowerContext-Scope-ID"
+)
+
+// Names lists the agents that can be connected and run.
+var Names = []string{"codex", "opencode", "pi", "claude"}
+
+// Target is the gateway that an agent is pointed at.
+type Target struct {
+	// Origin is the server's URL, without a trailing slash.
+	Origin    string
+	MountPath string
+	// Model is empty to leave the choice to the agent.
+	Model string
+}
+
+func (t Target) base() string { return t.Origin + t.MountPath + "/v1" }
+func (t Target) mcp() string  { return t.Origin + "/mcp" }
+
+// File is one piece of configuration.
+type File struct {
+	// Part is gateway, agent or mcp.
+	Part string
+	// Path is where it goes.
+	Path    string
+	Content string
+}
+
+// Files returns an agent's configuration, which holds no token.
+func Files(agent string, t Target) []File {
+	switch agent {
+	case "codex":
+		return []File{{"agent", "~/.codex/config.toml", strings.Join(codexSettings(t), "\n") + "\n"}}
+	case "opencode":
+		return []File{{"agent", "~/.config/opencode/opencode.json", opencodeConfig(t)}}
+	case "pi":
+		return []File{{"agent", "~/.pi/agent/extensions/pcgateway.js", piExtension(t)}}
+	default:
+		return []File{{"agent", "~/.claude/settings.json", claudeSettings(t)}, {"mcp", ".mcp.json", claudeMCP(t)}}
+	}
+}
+
+// GatewayFile returns a whole gateway configuration for an agent. Upstream is
+// the provider's base URL, or empty for that of the agent's maker.
+func GatewayFile(agent, host, port, upstream string) File {
+	protocol, cache, maker := "openai-chat", "openai", "https://api.openai.com/v1"
+	switch agent {
+	case "codex":
+		protocol = "openai-responses"
+	case "claude":
+		protocol, cache, maker = "anthropic-messages", "anthropic", "https://api.anthropic.com/v1"
+	}
+	if upstream = cmp.Or(upstream, maker); upstream != maker && cache == "openai" {
+		cache = "implicit" // a compatible server may refuse OpenAI's own cache fields
+	}
+	return File{"gateway", "pcgateway.yaml", fmt.Sprintf(`http: {host: %s, port: %s}
+privacy:
+  on_match: mask  # an agent keeps a refused message, so blocking would end the conversation
+gateway:
+  upstream_profiles:
+    "*":  # any model, under the name that the agent gives it
+      protocol: %s
+      base_url: %s
+      credential_ref: env:MODEL_API_KEY
+      cache_adapter: %s
+      unchecked: [reasoning, media, hosted_tools]  # what the agent sends that cannot be inspected
+`, quote(host), port, protocol, quote(upstream), cache)}
+}
+
+// quote spells a string for JSON, TOML, YAML and JavaScript alike.
+func quote(text string) string {
+	quoted, _ := sonic.MarshalString(text) // a string always encodes
+	return quoted
+}
+
+// codexSettings are lines of config.toml, and also values for codex -c.
+func codexSettings(t Target) []string {
+	scope := fmt.Sprintf("env_http_headers = {%s = %q}", scopeHeader, scopeVariable)
+	settings := []string{
+		`model_provider = "pcgateway"`,
+		fmt.Sprintf(`model_providers.pcgateway = {name = "pcgateway", base_url = %s, wire_api = "responses", env_key = %q, %s}`,
+			quote(t.base()), tokenVariable, scope),
+		fmt.Sprintf(`mcp_servers.pcgateway = {url = %s, bearer_token_env_var = %q, %s}`, quote(t.mcp()), tokenVariable, scope),
+	}
+	if t.Model != "" {
+		settings = append([]string{"model = " + quote(t.Model)}, settings...)
+	}
+	return settings
+}
+
+func opencodeConfig(t Target) string {
+	var choice, models string
+	if t.Model != "" {
+		choice, models = fmt.Sprintf("\n  \"model\": %s,", quote("pcgateway/"+t.Model)), quote(t.Model)+": {}"
+	}
+	return fmt.Sprintf(`{%[1]s
+  "enabled_providers": ["pcgateway"],
+  "provider": {
+    "pcgateway": {
+      "npm": "@ai-sdk/openai-compatible",
+      "options": {"baseURL": %[3]s, "apiKey": "{env:%[5]s}", "headers": {%[6]q: "{env:%[7]s}"}},
+      "models": {%[2]s}
+    }
+  },
+  "mcp": {
+    "pcgateway": {
+      "type": "remote",
+      "url": %[4]s,
+      "oauth": false,
+      "headers": {"Authorization": "Bearer {env:%[5]s}", %[6]q: "{env:%[7]s}"}
+    }
+  }
+}
+`, choice, models, quote(t.base()), quote(t.mcp()), tokenVariable, scopeHeader, scopeVariable)
+}
+
+// piSource is an extension, because pi has no MCP client and its models.json
+// cannot leave a header out when its variable is unset.
+//
+//go:embed pi.js
+var piSource string
+
+func piExtension(t Target) string {
+	return strings.NewReplacer(`"BASE_URL"`, quote(t.base()), `"MCP_URL"`, quote(t.mcp()), `"MODEL"`, quote(t.Model)).Replace(piSource)
+}
+
+func claudeSettings(t Target) string {
+	var choice string
+	if t.Model != "" {
+		choice = fmt.Sprintf("\n  \"model\": %s,", quote(t.Model))
+	}
+	return fmt.Sprintf(`{%s
+  "apiKeyHelper": "printenv %s",
+  "env": {"ANTHROPIC_BASE_URL": %s}
+}
+`, choice, tokenVariable, quote(t.Origin+t.MountPath))
+}
+
+func claudeMCP(t Target) string {
+	return fmt.Sprintf(`{
+  "mcpServers": {
+    "pcgateway": {
+      "type": "http",
+      "url": %s,
+      "headers": {"Authorization": "Bearer ${%s}", %q: "${%s:-}"}
+    }
+  }
+}
+`, quote(t.mcp()), tokenVariable, scopeHeader, scopeVariable)
+}

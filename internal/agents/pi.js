@@ -1,0 +1,58 @@
+// Adds pcgateway to pi, as the provider "pcgateway" and as tools.
+const baseUrl = "BASE_URL";
+const mcpUrl = "MCP_URL";
+const model = process.env.PCGATEWAY_MODEL || "MODEL";
+const scope = process.env.PCGATEWAY_SCOPE;
+/** @type {Record<string, string>} */
+const headers = scope ? { "X-PowerContext-Scope-ID": scope } : {};
+
+/**
+ * @typedef {{name: string, description: string, inputSchema: object}} Tool
+ * @typedef {{tools: Tool[], content: {text: string}[], isError?: boolean}} Result
+ * @type {(method: string, params: object) => Promise<Result>}
+ */
+const mcp = async (method, params) => {
+  const response = await fetch(mcpUrl, {
+    method: "POST",
+    headers: {
+      ...headers,
+      Authorization: `Bearer ${process.env.PCGATEWAY_TOKEN}`,
+      "Content-Type": "application/json",
+      Accept: "application/json, text/event-stream",
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
+  });
+  const { result, error } = await response.json();
+  if (error) throw new Error(error.message);
+  return result;
+};
+
+/** @param {{registerProvider(name: string, provider: object): void, registerTool(tool: object): void}} pi */
+export default async function (pi) {
+  // `pcgateway run` brings a copy of its own, and one is enough.
+  if (Reflect.has(globalThis, "pcgateway") && Reflect.get(globalThis, "pcgateway") !== import.meta.url) return;
+  Reflect.set(globalThis, "pcgateway", import.meta.url);
+
+  const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const limits = { contextWindow: 128000, maxTokens: 16384 };
+  const compat = { sendSessionAffinityHeaders: true };
+  pi.registerProvider("pcgateway", {
+    baseUrl,
+    headers,
+    apiKey: "PCGATEWAY_TOKEN",
+    api: "openai-completions",
+    models: [{ id: model, name: model, reasoning: false, input: ["text", "image"], cost, compat, ...limits }],
+  });
+
+  // pi must start even while the gateway is down.
+  const { tools } = await mcp("tools/list", {}).catch(() => ({ tools: [] }));
+  for (const { name, description, inputSchema } of tools) {
+    /** @type {(id: string, args: object) => Promise<object>} */
+    const execute = async (_id, args) => {
+      const { content, isError } = await mcp("tools/call", { name, arguments: args });
+      if (isError) throw new Error(content[0]?.text);
+      return { content, details: {} };
+    };
+    pi.registerTool({ name, label: name, description, parameters: inputSchema, execute });
+  }
+}
