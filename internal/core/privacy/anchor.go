@@ -4,8 +4,6 @@ import (
 	"math"
 	"regexp/syntax"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 )
 
 const (
@@ -21,14 +19,16 @@ type anchor struct {
 	classes []byteSet
 	// boundary is set if the anchor starts a word.
 	boundary bool
-	rule     int
-	// closed is set, while deriving, once what follows is no longer known.
+	// barred holds bytes that cannot come right after the anchor.
+	barred byteSet
+	rule   int
+	// closed is set, while deriving, once no class can be added.
 	closed bool
 }
 
 func (a *anchor) matches(text []byte, at int) bool {
 	rest := text[at:]
-	if len(rest) < len(a.classes) {
+	if n := len(a.classes); len(rest) < n || len(rest) > n && a.barred.has(rest[n]) {
 		return false
 	}
 	for i := range a.classes {
@@ -54,37 +54,16 @@ func (a *anchor) startsRun() bool {
 // cost estimates the work that the anchor causes for each byte of clean text.
 func (a *anchor) cost() float64 {
 	const (
-		closeLook   = 2000 // the second pass, against one probe
-		runShare    = 0.03 // how many positions start a run
-		hintCrowded = 1e-4 // the false hints from sharing a bucket
+		secondPass = 2000 // against one probe
+		runShare   = 0.03 // how many positions start a run
+		crowding   = 1e-4 // the false hints from sharing a bucket
+		wordiness  = 0.7  // words recur more often than their letters suggest
 	)
+	confirmed := secondPass * math.Pow(likelihood(a.classes...), wordiness)
 	if a.startsRun() {
-		return closeLook*likelihood(a.classes) + runShare*likelihood(a.classes[:probeLength])
+		return confirmed + runShare*likelihood(a.classes[:probeLength]...)
 	}
-	return closeLook*likelihood(a.classes) + likelihood(a.classes[:min(hintLength, len(a.classes))]) + hintCrowded
-}
-
-// likelihood is a rough chance that code or prose matches classes at a position.
-func likelihood(classes []byteSet) float64 {
-	product := 1.0
-	for _, class := range classes {
-		sum := 0.0
-		for b := range class.members {
-			switch {
-			case b == ' ' || b == '-':
-				sum += 0.2
-			case 'A' <= b && b <= 'Z':
-				sum += 0.02
-			default:
-				sum += 0.04
-			}
-			if sum > 1 {
-				break
-			}
-		}
-		product *= min(sum, 0.9)
-	}
-	return product
+	return confirmed + likelihood(a.classes[:min(hintLength, len(a.classes))]...) + crowding
 }
 
 // anchorsOf returns the cheapest anchors for re, or none if it has none, and
@@ -149,104 +128,4 @@ func flatten(parts []*syntax.Regexp, re *syntax.Regexp) []*syntax.Regexp {
 		parts = append(parts, re)
 	}
 	return parts
-}
-
-// prefixesOf returns how a match of parts may begin, or nil if in any way.
-func prefixesOf(parts []*syntax.Regexp) []anchor {
-	anchors := extend([]anchor{{}}, &syntax.Regexp{Op: syntax.OpConcat, Sub: parts})
-	if slices.ContainsFunc(anchors, func(a anchor) bool { return len(a.classes) == 0 }) {
-		return nil
-	}
-	return anchors
-}
-
-// extend appends what re matches to the anchors that are still open.
-func extend(anchors []anchor, re *syntax.Regexp) []anchor {
-	if !slices.ContainsFunc(anchors, func(a anchor) bool { return !a.closed }) {
-		return anchors
-	}
-	switch re.Op {
-	case syntax.OpEmptyMatch, syntax.OpWordBoundary, syntax.OpNoWordBoundary,
-		syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText:
-		return anchors
-	case syntax.OpLiteral:
-		for _, r := range re.Rune {
-			anchors = extendByRune(anchors, r, re.Flags&syntax.FoldCase != 0)
-		}
-		return anchors
-	case syntax.OpCharClass:
-		if class := alphabetOf(re); !class.hasNonASCII() {
-			return extendByClass(anchors, class)
-		}
-	case syntax.OpConcat, syntax.OpCapture:
-		for _, sub := range re.Sub {
-			anchors = extend(anchors, sub)
-		}
-		return anchors
-	case syntax.OpAlternate:
-		return extendByAny(anchors, re.Sub)
-	case syntax.OpQuest:
-		return extendByAny(anchors, []*syntax.Regexp{re.Sub[0], {Op: syntax.OpEmptyMatch}})
-	case syntax.OpPlus:
-		anchors = extend(anchors, re.Sub[0])
-	case syntax.OpRepeat:
-		for range re.Min {
-			anchors = extend(anchors, re.Sub[0])
-		}
-		if re.Min == re.Max {
-			return anchors
-		}
-	default:
-	}
-	return closeAll(anchors)
-}
-
-func extendByAny(anchors []anchor, branches []*syntax.Regexp) []anchor {
-	var all []anchor
-	for _, a := range anchors {
-		if a.closed {
-			all = append(all, a)
-			continue
-		}
-		for _, branch := range branches {
-			all = append(all, extend([]anchor{{classes: slices.Clip(a.classes)}}, branch)...)
-		}
-		if len(all) > maxAnchors {
-			return closeAll(anchors)
-		}
-	}
-	return all
-}
-
-func extendByRune(anchors []anchor, r rune, fold bool) []anchor {
-	switch {
-	case r < utf8.RuneSelf:
-		return extendByClass(anchors, casesOf(r, fold))
-	case r == utf8.RuneError || fold && unicode.SimpleFold(r) != r:
-		return closeAll(anchors)
-	}
-	for _, b := range []byte(string(r)) {
-		anchors = extendByClass(anchors, rangeOf(b, b))
-	}
-	return anchors
-}
-
-func extendByClass(anchors []anchor, class byteSet) []anchor {
-	if !class.within(plainBytes) {
-		return closeAll(anchors)
-	}
-	for i := range anchors {
-		if a := &anchors[i]; !a.closed {
-			a.classes = append(a.classes, class)
-			a.closed = len(a.classes) == maxAnchorLength
-		}
-	}
-	return anchors
-}
-
-func closeAll(anchors []anchor) []anchor {
-	for i := range anchors {
-		anchors[i].closed = true
-	}
-	return anchors
 }

@@ -1,5 +1,7 @@
 package privacy
 
+import "math"
+
 const (
 	blockSize   = 64
 	hintLength  = 3
@@ -18,6 +20,8 @@ func (t *nibbleTable) allow(b byte, bit int) {
 	t.high[b>>4] |= 1 << bit
 }
 
+func (t *nibbleTable) lookUp(b byte) byte { return t.low[b&15] & t.high[b>>4] }
+
 // classifier marks token bytes, exactly, and hints, with some false ones: the
 // positions whose next three bytes all allow the same bucket.
 type classifier struct {
@@ -32,22 +36,41 @@ func (c *classifier) setTokens(tokens byteSet) {
 	for b := range tokens.members {
 		c.nibbles[0].allow(b, int(b>>4))
 	}
-	c.pack()
 }
 
-func (c *classifier) addHint(bucket int, classes []byteSet) {
-	for i := range hintLength {
-		for b := range classAt(classes, i).members {
-			c.nibbles[1+i].allow(b, bucket)
+// addHint puts classes in the bucket where they add the fewest false hints.
+func (c *classifier) addHint(classes []byteSet) {
+	best, least := c.nibbles, math.Inf(1)
+	for bucket := range hintBuckets {
+		tables := c.nibbles
+		for i := range hintLength {
+			for b := range classAt(classes, i).members {
+				tables[1+i].allow(b, bucket)
+			}
+		}
+		if added := hintRate(&tables, bucket) - hintRate(&c.nibbles, bucket); added < least {
+			best, least = tables, added
 		}
 	}
-	c.pack()
+	c.nibbles = best
+}
+
+func hintRate(tables *[1 + hintLength]nibbleTable, bucket int) float64 {
+	var allowed [hintLength]byteSet
+	for i := range allowed {
+		for b := range 256 {
+			if tables[1+i].lookUp(byte(b))>>bucket&1 != 0 {
+				allowed[i].add(byte(b))
+			}
+		}
+	}
+	return likelihood(allowed[:]...)
 }
 
 func (c *classifier) pack() {
 	for b := range c.whole {
 		for i := range c.nibbles {
-			c.whole[b] |= uint32(c.nibbles[i].low[b&15]&c.nibbles[i].high[b>>4]) << (8 * i)
+			c.whole[b] |= uint32(c.nibbles[i].lookUp(byte(b))) << (8 * i)
 		}
 	}
 }

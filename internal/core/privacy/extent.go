@@ -36,9 +36,11 @@ func extentOf(re *syntax.Regexp, lead int) extent {
 	return e
 }
 
-// appendWindows appends the stretches of text that hold every match anchored
-// within hits, which ascend. It reads each byte at most twice.
-func (e *extent) appendWindows(windows spans, text []byte, hits spans) spans {
+// windows returns the stretches of text that hold every match anchored within
+// hits, which ascend, and roughly how many steps matching them takes: each hit
+// starts an attempt that may go on to its window's end.
+func (e *extent) windows(text []byte, hits spans) (windows spans, steps int) {
+	const longestAttempt = 512
 	reached := 0
 	for _, hit := range hits {
 		start := hit.Start
@@ -50,8 +52,9 @@ func (e *extent) appendWindows(windows spans, text []byte, hits spans) spans {
 			reached++
 		}
 		windows.add(widen(canonical.Span{Start: start, End: reached}, edgeRoom, len(text)))
+		steps += (hit.End - hit.Start) * min(reached-hit.Start, longestAttempt)
 	}
-	return windows
+	return windows, steps
 }
 
 // longestMatch returns the most bytes that re can match, or unbounded.

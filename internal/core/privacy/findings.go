@@ -24,18 +24,17 @@ func Refusal(findings []corebridge.Finding) (corebridge.Finding, bool) {
 	return corebridge.Finding{}, false
 }
 
-// appendFindings judges the matches in text, and forgets them.
+// appendFindings judges the matches in text.
 func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []corebridge.Finding {
-	if len(s.matches) == 0 {
-		return findings
-	}
-	defer func() { s.matches = nil }()
 	if s.overflowed() {
-		f := corebridge.Finding{Rule: overflowRule, Action: corebridge.ActionBlock, Span: s.matches[0].Span}
+		f := corebridge.Finding{Rule: overflowRule, Action: corebridge.ActionBlock, Span: canonical.Span{End: len(text)}}
 		if s.observing {
 			f.Action = corebridge.ActionObserve
 		}
 		return append(findings, f)
+	}
+	if len(s.matches) == 0 {
+		return findings
 	}
 
 	names := namer{hmac.New(sha256.New, s.key)}

@@ -173,7 +173,7 @@ type bloom []uint64
 
 func newBloom(entries int) bloom { return make(bloom, max(entries/3, 512)) }
 
-// bloomMasks are the choices of bits.
+// bloomMasks are, with their rotations, the choices of bits.
 var bloomMasks = func() (masks [256]uint64) {
 	state := uint64(golden)
 	for i := range masks {
@@ -185,12 +185,14 @@ var bloomMasks = func() (masks [256]uint64) {
 	return masks
 }()
 
+func bloomMask(hash uint64) uint64 { return bits.RotateLeft64(bloomMasks[hash>>56], int(hash>>50)) }
+
 func (b bloom) add(hash uint64) {
 	word, rest := bits.Mul64(hash, uint64(len(b)))
-	b[word] |= bloomMasks[rest>>56]
+	b[word] |= bloomMask(rest)
 }
 
 func (b bloom) has(hash uint64) bool {
 	word, rest := bits.Mul64(hash, uint64(len(b)))
-	return bloomMasks[rest>>56]&^b[word] == 0
+	return bloomMask(rest)&^b[word] == 0
 }

@@ -26,7 +26,7 @@ const (
 func (p *Policy) Scan(payload corebridge.Payload) []corebridge.Finding {
 	s := p.newScanner()
 	defer s.release()
-	s.json = looksLikeJSON(payload.Body)
+	s.begin(len(payload.Body), looksLikeJSON(payload.Body))
 	from := 0
 	for _, opaque := range payload.Opaque {
 		if opaque.Start > from {
@@ -38,7 +38,7 @@ func (p *Policy) Scan(payload corebridge.Payload) []corebridge.Finding {
 	findings := s.appendFindings(nil, payload.Body)
 
 	inBody := len(findings)
-	s.json = true
+	s.begin(len(payload.Texts), true)
 	s.scan(payload.Texts, canonical.Span{End: len(payload.Texts)})
 	findings = s.appendFindings(findings, payload.Texts)
 	for i := range findings[inBody:] {
@@ -52,7 +52,7 @@ func (p *Policy) ScanText(text string) []corebridge.Finding {
 	s := p.newScanner()
 	defer s.release()
 	s.copied = append(s.copied[:0], text...)
-	s.json = false
+	s.begin(len(text), false)
 	s.scan(s.copied, canonical.Span{End: len(text)})
 	return s.appendFindings(nil, s.copied)
 }
@@ -72,6 +72,8 @@ type scanner struct {
 	copied  []byte
 	hits    []spans // for each rule
 	matches []match
+	// steps is what the expressions may still take.
+	steps int
 }
 
 type layerMemory struct {
@@ -85,6 +87,10 @@ func (p *Policy) newScanner() *scanner {
 	s, _ := scanners.Get().(*scanner)
 	s.Policy = p
 	return s
+}
+
+func (s *scanner) begin(size int, json bool) {
+	s.json, s.matches, s.steps = json, nil, stepsPerByte*size+stepAllowance
 }
 
 func (s *scanner) release() {
@@ -217,6 +223,9 @@ func enclosingStrings(text []byte, suspects spans, room int) spans {
 // explore is the second pass. It appends the matches in l and in the layers
 // below, with spans in l.
 func (s *scanner) explore(l layer) {
+	if s.overflowed() {
+		return
+	}
 	first := len(s.matches)
 	if disguised := s.search(l); disguised {
 		if below, ok := s.undisguise(l); ok {

@@ -7,8 +7,14 @@ import (
 	"github.com/pcgateway/pcgateway/canonical"
 )
 
-// maxMatches bounds the matches in one text, counted once in each layer.
-const maxMatches = 1 << 18
+const (
+	// maxMatches bounds the matches in one text, counted once in each layer.
+	maxMatches = 1 << 18
+	// The expressions may take stepsPerByte for each byte of a text, plus
+	// stepAllowance. Only a text packed with overlapping near-matches needs more.
+	stepsPerByte  = 8
+	stepAllowance = 8 << 20
+)
 
 // A match is a candidate for a finding.
 type match struct {
@@ -23,13 +29,10 @@ type match struct {
 
 func (l layer) rank() int { return l.unescaped - l.disguises*(maxLayers+1) }
 
-func (s *scanner) overflowed() bool { return len(s.matches) >= maxMatches }
+func (s *scanner) overflowed() bool { return len(s.matches) >= maxMatches || s.steps < 0 }
 
 // search appends the matches in l itself, and reports whether it saw a disguise.
 func (s *scanner) search(l layer) (disguised bool) {
-	if s.overflowed() {
-		return false
-	}
 	s.values.scan(l.text, func(start int, sp *spelling) {
 		if !s.overflowed() && holdsAt(l.text, start, sp.text) {
 			span := canonical.Span{Start: start, End: start + len(sp.text)}
@@ -65,7 +68,11 @@ func (s *scanner) search(l layer) (disguised bool) {
 				continue
 			}
 		}
-		for _, window := range r.extent.appendWindows(nil, l.text, s.hits[i].merged()) {
+		windows, steps := r.extent.windows(l.text, s.hits[i].merged())
+		if s.steps -= steps; s.overflowed() {
+			return false
+		}
+		for _, window := range windows {
 			s.searchWindow(l, r, window)
 		}
 	}

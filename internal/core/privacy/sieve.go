@@ -11,7 +11,7 @@ const (
 	// Nearly every token format opens with that many, and little else does.
 	runLength = 18
 	// probeLength is how many bytes a probe reads to choose among the anchors.
-	probeLength = 4
+	probeLength = 6
 	// chunkBlocks is how many blocks are classified at a time.
 	chunkBlocks = 64
 )
@@ -51,13 +51,10 @@ func newSieve(anchors []anchor, nonASCII bool) *sieve {
 	}
 
 	s.classifier.setTokens(tokenBytes)
-	veils := veilHints(nonASCII)
-	for bucket, classes := range veils {
-		s.classifier.addHint(bucket, classes)
+	for _, classes := range append(veilHints(nonASCII), hinted...) {
+		s.classifier.addHint(classes)
 	}
-	for i, classes := range hinted {
-		s.classifier.addHint(len(veils)+i*(hintBuckets-len(veils))/len(hinted), classes)
-	}
+	s.classifier.pack()
 	return s
 }
 
@@ -78,26 +75,30 @@ func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
 	)
 	for base := 0; base < len(text); base += chunkBlocks * blockSize {
 		blocks := s.classifier.classify(&marks, text[base:])
-		for busy := runs.keepRunEnds(blocks); busy != 0; busy &= busy - 1 {
-			i := bits.TrailingZeros64(busy)
-			block, start := blocks[i], base+i*blockSize
-			for ends := block.tokens; ends != 0; ends &= ends - 1 {
-				at := start + bits.TrailingZeros64(ends) - (runLength - 1)
-				if buckets := s.probe(text[at : at+probeLength]); buckets != 0 {
-					s.confirm(buckets, text, at, found)
-				}
+		earlier := runs.ends
+		withRuns, withHints := runs.keepRunEnds(blocks)
+		for ; withRuns != 0; withRuns &= withRuns - 1 {
+			i := bits.TrailingZeros64(withRuns)
+			ends, start := blocks[i].tokens, base+i*blockSize
+			for rest := s.skipRuns(text, start, ends); rest != 0; rest = s.skipRuns(text, start, rest&(rest-1)) {
+				s.confirm(text, start+bits.TrailingZeros64(rest)-(runLength-1), found)
 			}
-			// A line of base64 may be cut where a run stops.
-			for stops := block.tokens &^ (block.tokens >> 1); stops != 0; stops &= stops - 1 {
-				if at := start + bits.TrailingZeros64(stops) + 1; mayWrap(text, at) {
+			if i > 0 {
+				earlier = blocks[i-1].tokens
+			}
+			// Where a long run stops, a line of base64 may have been wrapped.
+			const gap = shortestWrap - runLength
+			for stops := ends &^ (ends >> 1) & (ends<<gap | earlier>>(64-gap)); stops != 0; stops &= stops - 1 {
+				if at := start + bits.TrailingZeros64(stops) + 1; at < len(text) {
 					hint(at)
 				}
 			}
-			for hints := block.hints; hints != 0; hints &= hints - 1 {
-				if at := start + bits.TrailingZeros64(hints); at < len(text) {
-					var head [probeLength]byte
-					copy(head[:], text[at:])
-					s.confirm(s.probe(head[:]), text, at, found)
+		}
+		for ; withHints != 0; withHints &= withHints - 1 {
+			i := bits.TrailingZeros64(withHints)
+			for hints := blocks[i].hints; hints != 0; hints &= hints - 1 {
+				if at := base + i*blockSize + bits.TrailingZeros64(hints); at < len(text) {
+					s.confirm(text, at, found)
 					hint(at)
 				}
 			}
@@ -105,12 +106,31 @@ func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
 	}
 }
 
-func (s *sieve) probe(head []byte) uint64 {
-	return s.probes[3][head[3]] & s.probes[2][head[2]] & s.probes[1][head[1]] & s.probes[0][head[0]]
+// skipRuns drops the run ends of a block until one whose start passes the probe.
+func (s *sieve) skipRuns(text []byte, block int, ends uint64) uint64 {
+	for ; ends != 0; ends &= ends - 1 {
+		at := block + bits.TrailingZeros64(ends) - (runLength - 1)
+		if s.probe((*[probeLength]byte)(text[at:at+probeLength])) != 0 {
+			break
+		}
+	}
+	return ends
 }
 
-func (s *sieve) confirm(buckets uint64, text []byte, at int, found func(at, rule int)) {
-	for ; buckets != 0; buckets &= buckets - 1 {
+// probe returns the buckets whose anchors may start with head.
+func (s *sieve) probe(head *[probeLength]byte) uint64 {
+	p := &s.probes
+	return p[0][head[0]] & p[1][head[1]] & p[2][head[2]] & p[3][head[3]] & p[4][head[4]] & p[5][head[5]]
+}
+
+func (s *sieve) confirm(text []byte, at int, found func(at, rule int)) {
+	var head [probeLength]byte
+	if len(text)-at >= probeLength {
+		head = [probeLength]byte(text[at:])
+	} else {
+		copy(head[:], text[at:])
+	}
+	for buckets := s.probe(&head); buckets != 0; buckets &= buckets - 1 {
 		bucket := s.buckets[bits.TrailingZeros64(buckets)]
 		for i := range bucket {
 			if bucket[i].matches(text, at) {
@@ -120,13 +140,13 @@ func (s *sieve) confirm(buckets uint64, text []byte, at int, found func(at, rule
 	}
 }
 
-// runFinder remembers the previous block: where runs of 1, 2, 4, 8 and 16
-// token bytes ended in it.
-type runFinder struct{ ones, twos, fours, eights, sixteens uint64 }
+// runFinder remembers the previous block: where runs of 1, 2, 4, 8, 16 and
+// runLength token bytes ended in it.
+type runFinder struct{ ones, twos, fours, eights, sixteens, ends uint64 }
 
 // keepRunEnds keeps only the token marks that end runLength in a row. It
-// returns a bit for each block with any mark left.
-func (f *runFinder) keepRunEnds(blocks []blockMarks) (busy uint64) {
+// returns a bit for each block that has such a mark, and each that has a hint.
+func (f *runFinder) keepRunEnds(blocks []blockMarks) (withRuns, withHints uint64) {
 	p1, p2, p4, p8, p16 := f.ones, f.twos, f.fours, f.eights, f.sixteens
 	for i := range blocks {
 		r1 := blocks[i].tokens
@@ -137,9 +157,11 @@ func (f *runFinder) keepRunEnds(blocks []blockMarks) (busy uint64) {
 		ends := r16 & (r16<<(runLength-16) | p16>>(64-(runLength-16)))
 		p1, p2, p4, p8, p16 = r1, r2, r4, r8, r16
 		blocks[i].tokens = ends
-		marked := ends | blocks[i].hints
-		busy = busy>>1 | (marked|-marked)&(1<<63)
+		withRuns = withRuns>>1 | (ends|-ends)&(1<<63)
 	}
-	*f = runFinder{p1, p2, p4, p8, p16}
-	return busy >> (chunkBlocks - len(blocks))
+	for _, block := range blocks {
+		withHints = withHints>>1 | (block.hints|-block.hints)&(1<<63)
+	}
+	*f = runFinder{p1, p2, p4, p8, p16, blocks[len(blocks)-1].tokens}
+	return withRuns >> (chunkBlocks - len(blocks)), withHints >> (chunkBlocks - len(blocks))
 }

@@ -13,7 +13,7 @@ import (
 // anchor beyond a line break that only the decoded text shows to be a wrap.
 const veilReach = shortestWrap + max(maxAnchorLength, maxValueAnchor)
 
-// veilHints returns how veils begin, one sequence for each hint bucket.
+// veilHints returns how veils begin.
 func veilHints(nonASCII bool) [][]byteSet {
 	unicodeEscape := []byteSet{setOf(`\`), setOf("u"), setOf("02fF")}
 	if nonASCII {
@@ -26,13 +26,6 @@ func veilHints(nonASCII bool) [][]byteSet {
 		{setOf("\xe2"), setOf("\x80\x81"), setOf("\x8b\x8c\x8d\x8e\x8f\xa0\xa1\xa2\xa3\xa4\xaa\xab\xac\xad\xae")},
 		{setOf("\xc2\xef"), setOf("\xad\xbb")},
 	}
-}
-
-// mayWrap is a quick test for a line break, escaped or not, after base64.
-func mayWrap(text []byte, at int) bool {
-	return at >= shortestWrap && at < len(text) &&
-		base64Bytes.has(text[at-shortestWrap]) && base64Bytes.has(text[at-shortestWrap/2]) &&
-		(text[at] == '\\' || text[at] == '\n' || text[at] == '\r')
 }
 
 // veilAt returns the stretch to decode for a veil that starts at a hint.

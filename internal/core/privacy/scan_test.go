@@ -1,0 +1,342 @@
+package privacy
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
+)
+
+var awkwardValues = []string{
+	"Project Nightjar", "nightjar", "u00e9tude", "夜鹰计划", "🦉 owl/7", `say "open" twice`, `"quoted"`, `CORP\nadia`, `C:\temp\`,
+	"first line\nsecond line", "tab\there", "a<b>&c+d", "50%41 off", `q"r`, "Zx",
+}
+
+// Masking must leave exactly the text around the value, at every depth.
+func TestMaskKeepsTheRestAtEveryDepth(t *testing.T) {
+	t.Parallel()
+	policy := mustCompile(t, Options{Detectors: []string{"secrets"}, ForbiddenValues: awkwardValues, OnMatch: "mask"})
+	header, lines, footer := privateKey(1, 3)
+	secrets := append([]string{githubToken(1), awsKey(1), header + "\n" + strings.Join(lines, "\n") + "\n" + footer}, awkwardValues...)
+	neighbours := [][2]string{{"", ""}, {"x\n", "\ny"}, {`say "`, `" now`}, {"\t", "\r\n"}, {"密钥：", "。"}, {"🙂", "🙂"}}
+	names := slices.Sorted(maps.Keys(quoters))
+	random := seeded(5)
+	for _, secret := range secrets {
+		placeholder := policy.ScanText(secret)[0].Placeholder
+		for _, around := range neighbours {
+			if strings.HasSuffix(secret, `\`) && strings.HasPrefix(around[1], `"`) {
+				continue // which reads as an escaped quote, too
+			}
+			for depth := 1; depth <= 4; depth++ {
+				for _, outer := range names {
+					layers := []func(string) string{quoters[outer]}
+					for len(layers) < depth {
+						layers = slices.Insert(layers, 0, quoters[names[random.IntN(len(names))]])
+					}
+					body := nest(around[0]+secret+around[1], layers...)
+					if len(body) > 20000 {
+						continue
+					}
+					after := masked(body, scanBody(policy, body))
+					if got, err := unnest(after, depth); err != nil || got != around[0]+placeholder+around[1] {
+						t.Fatalf("%q in %.300s: masked, it reads %q, %v", secret, body, got, err)
+					}
+					if again := scanBody(policy, after); len(again) > 0 {
+						t.Fatalf("%s still matches: %s", after, found(after, again))
+					}
+				}
+			}
+		}
+	}
+}
+
+func wrapped(text string, width int, lineBreak string) string {
+	var lines []string
+	for line := range slices.Chunk([]byte(text), width) {
+		lines = append(lines, string(line))
+	}
+	return strings.Join(lines, lineBreak)
+}
+
+func TestFindsValuesInDisguise(t *testing.T) {
+	t.Parallel()
+	values := []string{"Project Nightjar", "夜鹰计划", "k?>~?>~", `C:\new "x" y`, randomText(seeded(6), alphanumeric, 200)}
+	base64Of := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	disguises := map[string]func(string) string{
+		"base64":           base64Of,
+		"base64url":        func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) },
+		"wrapped at 76":    func(text string) string { return wrapped(base64Of(text), 76, "\r\n") },
+		"wrapped at 60":    func(text string) string { return wrapped(base64Of(text), 60, "\n    ") },
+		"base64 in a URL":  func(text string) string { return url.QueryEscape(base64Of(text)) },
+		"path":             url.PathEscape,
+		"query":            url.QueryEscape,
+		"query in a query": func(text string) string { return url.QueryEscape(url.QueryEscape(text)) },
+		"all percent":      func(text string) string { return "%" + wrapped(fmt.Sprintf("%x", text), 2, "%") },
+		"zero width":       func(text string) string { return strings.Join(strings.Split(text, ""), "\u200b") },
+		"many zero widths": func(text string) string { return strings.Join(strings.Split(text, ""), "\ufeff\u00ad\u2060\u200d") },
+	}
+	for _, value := range values {
+		policy := mustCompile(t, Options{ForbiddenValues: []string{value}, OnMatch: "mask"})
+		for name, disguise := range disguises {
+			shifts := 3
+			if strings.HasPrefix(name, "wrapped") {
+				shifts = 60 // the line break falls at every place in the value
+			}
+			for shift := range shifts {
+				text := disguise(strings.Repeat("?", 30+shift) + value + " and so on")
+				forms := []string{text, nest(text, quoters["php"]), nest(text, quoters["python"], quote)}
+				for depth, body := range forms {
+					findings := scanBody(policy, body)
+					if _, err := unnest(masked(body, findings), depth); len(findings) != 1 || err != nil {
+						t.Fatalf("%s of %q: %d findings in %s, %v", name, value, len(findings), body, err)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestSpans(t *testing.T) {
+	t.Parallel()
+	token, npm := githubToken(2), "npm"+"_"+randomText(seeded(2), alphanumeric, 36)
+	anthropic := "sk-ant-" + "api03-" + randomText(seeded(2), alphanumeric, 93) + "AA"
+	plain := "sk-" + randomText(seeded(2), "0123456789abcdef", 32)
+	header, lines, _ := privateKey(2, 2)
+	policy := mustCompile(t, Options{Detectors: []string{"secrets"}, ForbiddenValues: []string{"nightjar", "2019", "face book", "abcd", "cdef"}})
+	for body, want := range map[string]string{
+		`{"k":"a\nightjar, it\u2019s"}`:          "",
+		`{"k":"C:\\nightjar"}`:                   `forbidden-value=\\nightjar`,
+		`no such path C:\nightjar`:               `forbidden-value=\nightjar`,
+		`{"k":"LIKE '%face book%'"}`:             "forbidden-value=face book",
+		`{"nightjar":2019}`:                      "forbidden-value=nightjar forbidden-value=2019",
+		`{"k":"abcdef"}`:                         "forbidden-value=abcdef",
+		`{"k":"night","l":"jar"}`:                "",
+		`{"k":"cut \ud83d` + token + `\ud83d"}`:  "github-pat=" + token,
+		`{"k":"dir\\` + npm + `"}`:               `npm-access-token=\\` + npm,
+		`{"k":"?a=1%20` + awsKey(2) + `%26b"}`:   "aws-access-token=" + awsKey(2),
+		`{"k":"(` + anthropic + `)，好"}`:          "anthropic-api-key=" + anthropic,
+		`{"k":"KEY=` + plain + `\nNEXT=1"}`:      "sk-api-key=" + plain,
+		": " + token + "\n\ndata: [DONE]\n\n":    "github-pat=" + token,
+		header + "\n 2\t" + lines[0] + "\n[cut]": "private-key=" + header + "\n 2\t" + lines[0],
+	} {
+		if got := found(body, scanBody(policy, body)); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", body, got, want)
+		}
+	}
+}
+
+func TestPayloadParts(t *testing.T) {
+	t.Parallel()
+	token := githubToken(3)
+	body := `{"opaque":"` + token + `","text":"` + token + `"}`
+	first, second := strings.Index(body, token), strings.LastIndex(body, token)
+	findings := defaultPolicy().Scan(corebridge.Payload{
+		Body:   []byte(body),
+		Opaque: []canonical.Span{{Start: first, End: first + len(token)}},
+		Texts:  []byte(`"` + token[:9] + "\"\n\"" + token[9:] + "\"\n\"" + token + "\"\n"),
+	})
+	if len(findings) != 2 || findings[0].InTexts || findings[0].Span.Start != second || !findings[1].InTexts || findings[1].Span.Start != len(token)+7 {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestMatchAcrossStringsIsNotMasked(t *testing.T) {
+	t.Parallel()
+	header, lines, footer := privateKey(3, 4)
+	body := `{"lines":["` + header + `","` + strings.Join(lines, `","`) + `","` + footer + `"]}`
+	if findings := scanBody(defaultPolicy(), body); len(findings) != 1 || findings[0].Action != corebridge.ActionBlock {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestEveryPosition(t *testing.T) {
+	t.Parallel()
+	policy := mustCompile(t, Options{Detectors: []string{"secrets"}, ForbiddenValues: []string{"Project Nightjar", "Zx"}})
+	slack := "xox" + "b-" + randomText(seeded(7), digits, 12) + "-" + randomText(seeded(7), alphanumeric, 24)
+	for _, secret := range []string{awsKey(7), slack, "Project Nightjar", "Zx", `Project\u0020Nightjar`} {
+		for _, base := range []int{0, chunkBlocks*blockSize - 70} {
+			for at := base; at < base+140; at++ {
+				for _, tail := range []string{"", " ", strings.Repeat(" ", 70)} {
+					text := strings.Repeat(" ", at) + secret + tail
+					if findings := policy.ScanText(text); len(findings) != 1 || findings[0].Span != (canonical.Span{Start: at, End: at + len(secret)}) {
+						t.Fatalf("%s at %d: got %+v", secret, at, findings)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestManyValues(t *testing.T) {
+	t.Parallel()
+	values := manyValues(10000)
+	policy := mustCompile(t, Options{ForbiddenValues: values})
+	body := nest(strings.Join(values, "\n"), quote)
+	findings := scanBody(policy, body)
+	if len(findings) != len(values) {
+		t.Fatalf("%d findings for %d values", len(findings), len(values))
+	}
+	for i, f := range findings {
+		if got := body[f.Span.Start:f.Span.End]; got != values[i] {
+			t.Fatalf("finding %d is %q, want %q", i, got, values[i])
+		}
+	}
+}
+
+func TestTextPackedWithNearMatchesIsRefused(t *testing.T) {
+	t.Parallel()
+	findings := scanBody(defaultPolicy(), nest(strings.Repeat("glpat-", 100000), quote))
+	if len(findings) != 1 || findings[0].Rule != overflowRule || findings[0].Action != corebridge.ActionBlock {
+		t.Errorf("got %d findings", len(findings))
+	}
+}
+
+func TestCleanScanAllocatesNothing(t *testing.T) {
+	if raced {
+		t.Skip("the race detector empties pools")
+	}
+	text := strings.Repeat("if a < b && c {\n\tprintf(\"%20s\\n\", \"好\u200b\", url) // https://x/y\n}\n", 2000)
+	policy := mustCompile(t, Options{Detectors: []string{"secrets"}, ForbiddenValues: manyValues(100)})
+	payload := corebridge.Payload{Body: []byte(nest(text, quoters["php"])), Texts: []byte(quoters["python"](text))}
+	if allocations := testing.AllocsPerRun(10, func() { policy.Scan(payload); policy.ScanText(text) }); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+// plainlyMatches decodes everything and tries everything, with no anchors, no
+// windows and no first pass.
+func plainlyMatches(p *Policy, values []string, text []byte, disguises int) bool {
+	for _, value := range values {
+		if slices.ContainsFunc(spellings(value), func(s string) bool { return bytes.Contains(text, []byte(s)) }) {
+			return true
+		}
+	}
+	for _, r := range p.rules {
+		if r.regexp().Match(text) {
+			return true
+		}
+	}
+	if below, ok := appendDecoded(nil, text, nextDisguise); ok && disguises < maxDisguises && plainlyMatches(p, values, below, disguises+1) {
+		return true
+	}
+	below, ok := appendDecoded(nil, text, nextJSONEscape)
+	return ok && disguises == 0 && plainlyMatches(p, values, below, 0)
+}
+
+// shapes exercise the derivation of anchors and windows.
+var shapes = []string{
+	`\bkey_[a-f0-9]{24}\b`, `(?i)\b(tok-[a-z]{3,9})(?:[^\w-]|$)`, `[a-z]{2,5}@(?:corp|home)\.io`, `\d+(?:-\d+)*Z9Q`, `(?m)^pin: ?\d{4}$`,
+	`(?:AB|CDE?|F+G)[xy]{0,3}77`, `密钥[:：]\s*\d{3}`, `pw="[^"]{4,}"`, `(?i)straße\d`, `q7\.[A-Za-z0-9]{20}(?:\s|$)`, `<<.{3,40}>>`,
+}
+
+func shapePolicy(tb testing.TB, expressions []string, values []string) *Policy {
+	tb.Helper()
+	var source strings.Builder
+	for i, expression := range expressions {
+		fmt.Fprintf(&source, "[[rules]]\nid = 'shape-%d'\nregex = '''%s'''\n", i, expression)
+	}
+	p := mustCompile(tb, Options{RuleFiles: writeRules(tb, source.String()), ForbiddenValues: values})
+	if p.unanchored {
+		tb.Fatalf("no anchor in %q", expressions)
+	}
+	return p
+}
+
+func TestFastAndPlainScansAgree(t *testing.T) {
+	t.Parallel()
+	random := seeded(8)
+	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "é", `\u00`, "/", strings.Repeat(". ", 60)}
+	veils := []func(string) string{
+		func(s string) string { return strings.Trim(quoters["everything"](s), `"`) },
+		func(s string) string { return "%" + wrapped(fmt.Sprintf("%X", s), 2, "%") },
+		func(s string) string { return s + "\u200c" },
+		func(s string) string { return s + noise[random.IntN(len(noise))] },
+		func(string) string { return "" },
+	}
+	for i, shape := range shapes {
+		values := awkwardValues[i : i+2]
+		policy, expression := shapePolicy(t, []string{shape}, values), mustParse(t, shape)
+		matched := 0
+		const rounds = 150 * tokensPerRule
+		for range rounds {
+			letters := strings.Split(generate(random, expression), "")
+			if random.IntN(3) == 0 {
+				letters = strings.Split(values[random.IntN(2)], "")
+			}
+			for range random.IntN(4) {
+				at := random.IntN(len(letters))
+				letters[at] = veils[random.IntN(len(veils))](letters[at])
+			}
+			text := strings.Join(letters, "")
+			for range random.IntN(4) {
+				text = noise[random.IntN(len(noise))] + text + noise[random.IntN(len(noise))]
+			}
+			for range random.IntN(3) {
+				text = nest(text, quoters[[]string{"go", "php", "python", "dotnet"}[random.IntN(4)]])
+			}
+			want := plainlyMatches(policy, values, []byte(text), 0)
+			if got := len(policy.ScanText(text)) > 0; got != want {
+				t.Fatalf("%s or %q in %q: the fast scan says %t", shape, values, text, got)
+			}
+			if want {
+				matched++
+			}
+		}
+		if matched < rounds/10 || matched > rounds*9/10 {
+			t.Errorf("%s: %d of %d texts match, which compares little", shape, matched, rounds)
+		}
+	}
+}
+
+func FuzzScan(f *testing.F) {
+	policy := shapePolicy(f, shapes, awkwardValues)
+	for _, seed := range append(slices.Clone(awkwardValues), "tok-abc ", `pw=\"abcd\"`, `\ud83e\udd89 owl\/7`, "Z%78") {
+		f.Add(nest(seed, quote))
+	}
+	deep := regexp.MustCompile(`(?i)(u005c){20}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		findings := policy.ScanText(text)
+		if !deep.MatchString(text) && plainlyMatches(policy, awkwardValues, []byte(text), 0) != (len(findings) > 0) {
+			t.Fatalf("the fast scan finds %q, and the plain one disagrees", found(text, findings))
+		}
+		done := 0
+		for _, finding := range scanBody(policy, text) {
+			if finding.Span.Start < done || finding.Span.End <= finding.Span.Start || finding.Span.End > len(text) {
+				t.Fatalf("span %v after %d", finding.Span, done)
+			}
+			done = finding.Span.End
+		}
+	})
+}
+
+func TestVectorAndPortableMarksAgree(t *testing.T) {
+	t.Parallel()
+	random, c := seeded(9), &defaultPolicy().sieve.classifier
+	var tokens, hints uint64
+	for range 200 {
+		text := []byte(randomText(random, "\\u02/%4xo:.aZ_ \u200b\ufeff好", 500))
+		for range 100 {
+			text[random.IntN(len(text))] = byte(random.Uint32())
+		}
+		text = text[random.IntN(64):]
+		got := make([]blockMarks, (len(text)-2)/blockSize)
+		want := slices.Clone(got)
+		c.markBlocks(got, text)
+		c.markBlocksPortable(want, text)
+		if !slices.Equal(got, want) {
+			t.Fatalf("%q:\n got %x\nwant %x", text, got, want)
+		}
+		tokens, hints = tokens|want[0].tokens, hints|want[0].hints
+	}
+	if tokens == 0 || hints == 0 {
+		t.Error("nothing was marked")
+	}
+}
