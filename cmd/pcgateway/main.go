@@ -24,6 +24,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newBackupCommand(),
 		newBenchCommand(),
+		newCheckCommand(),
 		newConfigCommand(),
 		newDoctorCommand(),
 		newHandoffCommand(),

@@ -194,7 +194,7 @@ func (b *ruleBook) settings(o Options) (map[string]string, error) {
 		_, isAction := actions[setting]
 		switch {
 		case b.find(name) == nil && !isDetector(name):
-			return nil, fmt.Errorf("privacy.rules has %q, which is neither a rule nor a detector: `pcgateway check --rules` lists them", written)
+			return nil, fmt.Errorf("privacy.rules has %q, which is neither a rule nor a detector: `pcgateway check --rules` lists the rules of the detectors that are on", written)
 		case !isAction && setting != off:
 			return nil, fmt.Errorf("privacy.rules.%s is %q: use block, mask, observe or off", written, o.Rules[written])
 		case name == credentialRule && setting != "block" && setting != "mask":
