@@ -98,7 +98,7 @@ type Agent struct {
 	AuxiliaryContains string `yaml:"auxiliary_contains"`
 	// AuxiliaryWithoutTools makes a request that defines no tools auxiliary.
 	AuxiliaryWithoutTools bool `yaml:"auxiliary_without_tools"`
-	// AuxiliaryPrompts are texts that mark a request as auxiliary.
+	// AuxiliaryPrompts start the last message of an auxiliary request.
 	AuxiliaryPrompts []string `yaml:"auxiliary_prompts"`
 	// SyntheticPrefixes start the user messages that the agent wrote itself.
 	SyntheticPrefixes []string `yaml:"synthetic_prefixes"`

@@ -126,7 +126,7 @@ func (w *Watcher) watch(cfg *config.Config, earlier stamps) {
 	for _, path := range append(config.Files(cfg), w.others...) {
 		info, known := earlier[path]
 		if !known {
-			info, _ = os.Stat(path)
+			info = stampOf(path)
 		}
 		w.read[path] = info
 	}
@@ -135,10 +135,18 @@ func (w *Watcher) watch(cfg *config.Config, earlier stamps) {
 // stamps tells what each path led to, or nil if to nothing.
 type stamps map[string]os.FileInfo
 
+// stampOf passes over pipes and terminals, which cannot be read a second time.
+func stampOf(path string) os.FileInfo {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return info
+	}
+	return nil
+}
+
 func (s stamps) again() stamps {
 	now := make(stamps, len(s))
 	for path := range s {
-		now[path], _ = os.Stat(path)
+		now[path] = stampOf(path)
 	}
 	return now
 }
