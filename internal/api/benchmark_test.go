@@ -2,31 +2,40 @@ package api_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
-// Compare the sizes with one another: the time is that of one durable commit.
+// The sizes take turns, so that whatever else the machine does slows them alike.
 func BenchmarkRemember(b *testing.B) {
-	w := newWorld(b)
-	for _, size := range []int{1000, 10_000, 100_000} {
-		id, n := w.scope("s"), 0
-		fact := func() string {
-			n++
-			return fmt.Sprintf(`"kind":"fact","text":"Service %d listens on port %d and is deployed from its own branch."`, n, n%65536)
-		}
-		for n < size {
+	w, n := newWorld(b), 0
+	fact := func() string {
+		n++
+		return fmt.Sprintf(`"kind":"fact","text":"Service %d listens on port %d and is deployed from its own branch."`, n, n%65536)
+	}
+	sizes, ids := []int{1000, 10_000, 100_000}, []string{w.scope("s"), w.scope("m"), w.scope("l")}
+	for i, size := range sizes {
+		for range size / 1000 {
 			entries := make([]string, 1000)
-			for i := range entries {
-				entries[i] = "{" + fact() + "}"
+			for j := range entries {
+				entries[j] = "{" + fact() + "}"
 			}
-			w.send("POST", "/v1/memory/import", `{"scope_id":"`+id+`","entries":[`+strings.Join(entries, ",")+`]}`).is(200)
+			w.send("POST", "/v1/memory/import", `{"scope_id":"`+ids[i]+`","entries":[`+strings.Join(entries, ",")+`]}`).is(200)
 		}
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			for b.Loop() {
-				w.send("POST", "/v1/memory/remember", `{"scope_id":"`+id+`",`+fact()+`}`).is(200)
-			}
-		})
+	}
+	times := make([][]time.Duration, len(sizes))
+	for b.Loop() {
+		for i, id := range ids {
+			start := time.Now()
+			w.send("POST", "/v1/memory/remember", `{"scope_id":"`+id+`",`+fact()+`}`).is(200)
+			times[i] = append(times[i], time.Since(start))
+		}
+	}
+	for i, size := range sizes {
+		slices.Sort(times[i])
+		b.ReportMetric(float64(times[i][len(times[i])/2].Microseconds()), fmt.Sprintf("median-µs-at-%d", size))
 	}
 }
 

@@ -39,7 +39,7 @@ func (a *API) readiness(ctx context.Context) Readiness {
 
 func (a *API) ready(ctx context.Context, _ struct{}) (Readiness, error) { return a.readiness(ctx), nil }
 
-func (r Readiness) respond() (response, error) {
+func (r Readiness) respond() (response, error) { //nolint:unparam // As responder requires.
 	if r.Status != "ready" {
 		return response{status: http.StatusServiceUnavailable, body: record.Encode(r)}, nil
 	}

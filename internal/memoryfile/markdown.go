@@ -13,6 +13,7 @@ import (
 
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*(?:\n|\z)`)
+	lineEnd     = regexp.MustCompile(`(?m)[ \t]+$`)
 	listMarker  = regexp.MustCompile(`^\s*(?:[-+*]|\d+[.)])[ \t]*`)
 )
 
@@ -20,6 +21,7 @@ var (
 // stays with what introduces it. An entry starts with its headings and its
 // list's lead-in, since "push to main" under "Never" must not stand alone.
 func parseMarkdown(source string) []Entry {
+	source = lineEnd.ReplaceAllString(source, "")
 	skipped := frontMatter.FindString(source)
 	r := outline{source: []byte(source[len(skipped):]), line: 1 + strings.Count(skipped, "\n")}
 	blocks := r.split()

@@ -38,7 +38,7 @@ func Parse(name, text, kind string) (entries []Entry, err error) {
 	}
 	for i := range entries {
 		entry := &entries[i]
-		entry.Kind = cmp.Or(entry.Kind, kind)
+		entry.Kind = cmp.Or(strings.TrimSpace(entry.Kind), kind)
 		if len(entry.Text) > artifact.MaxEntryBytes {
 			return nil, fmt.Errorf("line %d: the entry has %d bytes and may have %d; split it", entry.Line, len(entry.Text), artifact.MaxEntryBytes)
 		}

@@ -29,7 +29,7 @@ func TestParse(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range []string{file, "-"} {
+		for name, text := range map[string]string{file: text, "-": strings.ReplaceAll(text, "\n", " \n")} {
 			entries, err := memoryfile.Parse(name, text, "note")
 			var got []string
 			for _, entry := range entries {
