@@ -9,17 +9,12 @@ import (
 )
 
 // BenchmarkSocket reports the CPU that the socket adds, on both of its ends, to
-// the three calls of a check_only request.
+// the two checks of a check_only request.
 func BenchmarkSocket(b *testing.B) {
 	now := time.Now()
 	approval := Approval{Principal: "owner", Profile: "coding-default", ValidUntil: now, CorrelateUntil: now}
-	var access, decision any = Access{Principal: "owner", Profiles: []string{"*"}}, Decision{Verdict: Allow, Approval: approval}
-	client := connect(b, func(_ context.Context, request any) (any, error) {
-		if _, isCheck := request.(CheckRequest); isCheck {
-			return decision, nil
-		}
-		return access, nil
-	})
+	var decision any = Decision{Verdict: Allow, Approval: approval}
+	client := connect(b, func(context.Context, any) (any, error) { return decision, nil })
 	caller := Caller{Token: make([]byte, 48)}
 	for _, size := range []int{1 << 10, 128 << 10} {
 		send := CheckRequest{Caller: caller, Profile: approval.Profile, Payload: Payload{Body: make([]byte, size)}}
@@ -30,10 +25,9 @@ func BenchmarkSocket(b *testing.B) {
 			before := cpuTime(b)
 			b.RunParallel(func(pb *testing.PB) {
 				for ctx := context.Background(); pb.Next(); {
-					_, accessErr := client.Access(ctx, AccessRequest{Caller: caller})
 					_, sendErr := client.Check(ctx, send)
-					if _, err := client.Check(ctx, release); accessErr != nil || sendErr != nil || err != nil {
-						b.Error(accessErr, sendErr, err)
+					if _, err := client.Check(ctx, release); sendErr != nil || err != nil {
+						b.Error(sendErr, err)
 					}
 				}
 			})

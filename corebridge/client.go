@@ -54,7 +54,10 @@ func (c *Client) connect(ctx context.Context, routes bool) (*link, error) {
 	if err = l.roundTrip(ctx); err == nil {
 		l.outcome(&err)
 	}
-	if err = errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
+	if err == nil && routes {
+		err = conn.SetDeadline(time.Time{})
+	}
+	if err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("corebridge: handshake: %w", err)
 	}
@@ -71,8 +74,10 @@ func (l *link) roundTrip(ctx context.Context) (err error) {
 			}
 		}()
 	}
-	if err := l.conn.SetDeadline(time.Now().Add(callTimeout)); err != nil {
-		return err
+	if l.renewDeadline() {
+		if err := l.conn.SetDeadline(l.deadline); err != nil {
+			return err
+		}
 	}
 	if err := l.send(); err != nil {
 		return err

@@ -32,6 +32,8 @@ type link struct {
 	conn     net.Conn
 	maxFrame int
 	reading  bool
+	// deadline ends the present call.
+	deadline time.Time
 
 	out    []byte
 	lent   []loan
@@ -52,6 +54,16 @@ type loan struct {
 
 // largeFrames pools buffers by the power of two that is their size.
 var largeFrames [bits.UintSize]sync.Pool
+
+// renewDeadline reports whether it had to move the deadline for the next call.
+// Calls within a second share one, since setting a timer can wake a thread.
+func (l *link) renewDeadline() bool {
+	if time.Until(l.deadline) > callTimeout-time.Second {
+		return false
+	}
+	l.deadline = time.Now().Add(callTimeout)
+	return true
+}
 
 // begin starts a frame to send.
 func (l *link) begin() {

@@ -65,7 +65,6 @@ func (s *Server) accept(ctx context.Context) {
 }
 
 func (s *Server) serve(ctx context.Context, conn net.Conn) {
-	// A context of its own keeps this connection's calls off a lock that all share.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -80,9 +79,26 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 		}
 		return
 	}
-	for l.maxFrame = s.channel.maxFrame(); err == nil; l.release() {
-		if err = l.receive(); err == nil {
-			err = s.dispatch(ctx, l)
+	if l.maxFrame = s.channel.maxFrame(); err == nil {
+		err = l.receive()
+	}
+	for l.renewDeadline(); err == nil; {
+		err = s.answerCalls(ctx, l)
+	}
+}
+
+// answerCalls serves the frame received, and those that can share its deadline.
+// It returns without an error when a frame has come that needs a new one.
+func (s *Server) answerCalls(ctx context.Context, l *link) error {
+	ctx, cancel := context.WithDeadline(ctx, l.deadline)
+	defer cancel()
+	for {
+		if err := s.dispatch(ctx, l); err != nil {
+			return err
+		}
+		l.release()
+		if err := l.receive(); err != nil || l.renewDeadline() {
+			return err
 		}
 	}
 }
@@ -103,8 +119,6 @@ func (s *Server) greet(l *link) (greeting hello, err error) {
 
 // dispatch answers one call. An error ends the connection.
 func (s *Server) dispatch(ctx context.Context, l *link) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	defer func() {
 		if recover() != nil {
 			err = errors.New("corebridge: the core panicked")

@@ -274,3 +274,12 @@ func TestPortsAndIPCRestartsAreBounded(t *testing.T) {
 	}
 	s.requireNothingLeft()
 }
+
+func TestPortsAndIPCAccessEndsAtAReload(t *testing.T) {
+	s := startSplit(t)
+	s.Get("/gateway/v1/models").OK()
+	writeText(t, filepath.Join(s.DataDir, "token"), "the-owner's-next-token\n")
+	s.AwaitLog("configuration reloaded")
+	s.Get("/gateway/v1/models").Refused(http.StatusUnauthorized, "unauthorized")
+	s.As("the-owner's-next-token").Ask(mock.Chat, mock.User("hello")).OK()
+}

@@ -37,6 +37,7 @@ type follower struct {
 	parent    *control
 	started   *config.Config
 	socket    string
+	core      *remoteCore
 	telemetry *telemetry.Telemetry
 }
 
@@ -46,7 +47,8 @@ func (f *follower) serve(ctx context.Context, channel corebridge.Channel, extens
 		return err
 	}
 	defer client.Close()
-	g, err := newGateway(f.started, client, f.telemetry, extensions)
+	f.core = newRemoteCore(client)
+	g, err := newGateway(f.started, f.core, f.telemetry, extensions)
 	if err != nil {
 		return err
 	}
@@ -85,6 +87,7 @@ func (f *follower) follow(g *gateway, stop, cutOff func()) {
 				done.Failure = err.Error()
 			}
 		case doCommit:
+			f.core.forget()
 			commit()
 		case doAnnounce:
 			next.announce(f.telemetry)

@@ -1,0 +1,47 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+)
+
+// remoteCore spares a call one of its three trips through the socket. An access
+// that was granted can change only at a reload, and it authorises nothing: the
+// core authenticates every later step again.
+type remoteCore struct {
+	corebridge.Core
+	granted atomic.Pointer[sync.Map]
+}
+
+type accessKey struct {
+	token      [sha256.Size]byte
+	scope      string
+	needsScope bool
+}
+
+func newRemoteCore(core corebridge.Core) *remoteCore {
+	r := &remoteCore{Core: core}
+	r.forget()
+	return r
+}
+
+// forget takes a new map, so that an answer still on its way lands in the old one.
+func (r *remoteCore) forget() { r.granted.Store(new(sync.Map)) }
+
+// Access remembers no refusal, so only known tokens and existing Scopes take room.
+func (r *remoteCore) Access(ctx context.Context, request corebridge.AccessRequest) (corebridge.Access, error) {
+	granted, key := r.granted.Load(), accessKey{sha256.Sum256(request.Token), request.Scope, request.NeedsScope}
+	remembered, _ := granted.Load(key)
+	if access, known := remembered.(corebridge.Access); known {
+		return access, nil
+	}
+	access, err := r.Core.Access(ctx, request)
+	if err == nil {
+		granted.Store(key, access)
+	}
+	return access, err
+}
