@@ -65,3 +65,47 @@ block:
 
 	VZEROUPPER
 	RET
+
+// PERMUTE looks up the low halves of 64 bytes into Z2 and the high ones into Z3.
+// VPERMB reads six bits of an index, so a table repeated four times needs no mask.
+#define PERMUTE(offset, low, high) \
+	VMOVDQU8 offset(SI), Z0 \
+	VPSRLW   $4, Z0, Z1     \
+	VPERMB   low, Z0, Z2    \
+	VPERMB   high, Z1, Z3
+
+// func markBlocksAVX512(tables *[4]nibbleTable, marks *blockMarks, text *byte, blocks int)
+TEXT ·markBlocksAVX512(SB), NOSPLIT, $0-32
+	MOVQ tables+0(FP), AX
+	MOVQ marks+8(FP), DI
+	MOVQ text+16(FP), SI
+	MOVQ blocks+24(FP), CX
+
+	VBROADCASTI32X4 0(AX), Z8
+	VBROADCASTI32X4 16(AX), Z9
+	VBROADCASTI32X4 32(AX), Z10
+	VBROADCASTI32X4 48(AX), Z11
+	VBROADCASTI32X4 64(AX), Z12
+	VBROADCASTI32X4 80(AX), Z13
+	VBROADCASTI32X4 96(AX), Z14
+	VBROADCASTI32X4 112(AX), Z5
+
+block:
+	PERMUTE(0, Z8, Z9)
+	VPTESTMB   Z2, Z3, K1
+	VPERMB     Z10, Z0, Z4
+	VPERMB     Z11, Z1, Z6
+	PERMUTE(1, Z12, Z13)
+	VPTERNLOGD $0x80, Z2, Z3, Z4 // the AND of all three
+	PERMUTE(2, Z14, Z5)
+	VPTERNLOGD $0x80, Z2, Z3, Z6
+	VPTESTMB   Z4, Z6, K2
+	KMOVQ      K1, 0(DI)
+	KMOVQ      K2, 8(DI)
+	ADDQ       $64, SI
+	ADDQ       $16, DI
+	DECQ       CX
+	JNZ        block
+
+	VZEROUPPER
+	RET

@@ -155,44 +155,19 @@ func (g *gramSet) scan(text []byte, found func(start int, s *spelling)) {
 }
 
 // skip strides on to a gram that passes the filter, or to the last few bytes.
+// On its own, its loop stays in registers.
+//
+//go:noinline
 func (g *gramSet) skip(text []byte, at int) int {
 	filter, multiplier, stride := g.filter, g.multiplier, g.stride
-	for at <= len(text)-8 && !filter.has(binary.LittleEndian.Uint64(text[at:at+8])*multiplier) {
-		at += stride
+	for last := len(text) - 8; at >= 0 && at <= last; at += stride {
+		if filter.has(binary.LittleEndian.Uint64(text[at:at+8:at+8]) * multiplier) {
+			break
+		}
 	}
 	return at
 }
 
 func holdsAt(text []byte, at int, want string) bool {
 	return at >= 0 && at+len(want) <= len(text) && string(text[at:at+len(want)]) == want
-}
-
-// bloom is a Bloom filter that sets a few bits of one word for each hash. It
-// reads the hash from the top, where multiplying mixes best.
-type bloom []uint64
-
-func newBloom(entries int) bloom { return make(bloom, max(entries/3, 512)) }
-
-// bloomMasks are, with their rotations, the choices of bits.
-var bloomMasks = func() (masks [256]uint64) {
-	state := uint64(golden)
-	for i := range masks {
-		for bits.OnesCount64(masks[i]) < 4 {
-			state = (state ^ state>>31) * golden
-			masks[i] |= 1 << (state >> 58)
-		}
-	}
-	return masks
-}()
-
-func bloomMask(hash uint64) uint64 { return bits.RotateLeft64(bloomMasks[hash>>56], int(hash>>50)) }
-
-func (b bloom) add(hash uint64) {
-	word, rest := bits.Mul64(hash, uint64(len(b)))
-	b[word] |= bloomMask(rest)
-}
-
-func (b bloom) has(hash uint64) bool {
-	word, rest := bits.Mul64(hash, uint64(len(b)))
-	return bloomMask(rest)&^b[word] == 0
 }

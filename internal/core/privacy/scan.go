@@ -178,12 +178,12 @@ func (s *scanner) suspects(l layer) spans {
 		return memory.suspects
 	}
 	suspect := func(at int) { memory.suspects.add(widen(canonical.Span{Start: at, End: at}, blockSize, len(l.text))) }
-	s.values.scan(l.text, func(start int, sp *spelling) { suspect(start + sp.key) })
 	s.sieve.scan(l.text, func(at, _ int) { suspect(at) }, func(at int) {
 		if veil, ok := s.veilAt(l.text, at); ok {
 			memory.veils.add(veil)
 		}
 	})
+	s.values.scan(l.text, func(start int, sp *spelling) { suspect(start + sp.key) })
 	for _, veil := range memory.veils.merged() {
 		if s.suspectBelow(l.slice(veil)) {
 			memory.suspects.add(veil)

@@ -69,14 +69,13 @@ func classAt(classes []byteSet, i int) byteSet {
 // scan calls found for each anchor in text, and hint for each place where a
 // veil may start, both in roughly ascending order.
 func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
-	var (
-		marks [chunkBlocks]blockMarks
-		runs  runFinder
-	)
+	var marks [chunkBlocks]blockMarks
+	var lastTokens, lastEnds, withRuns, withHints uint64
 	for base := 0; base < len(text); base += chunkBlocks * blockSize {
 		blocks := s.classifier.classify(&marks, text[base:])
-		earlier := runs.ends
-		withRuns, withHints := runs.keepRunEnds(blocks)
+		lastTokens, withRuns, withHints = keepRunEnds(blocks, lastTokens)
+		earlier := lastEnds
+		lastEnds = blocks[len(blocks)-1].tokens
 		for ; withRuns != 0; withRuns &= withRuns - 1 {
 			i := bits.TrailingZeros64(withRuns)
 			ends, start := blocks[i].tokens, base+i*blockSize
@@ -140,28 +139,23 @@ func (s *sieve) confirm(text []byte, at int, found func(at, rule int)) {
 	}
 }
 
-// runFinder remembers the previous block: where runs of 1, 2, 4, 8, 16 and
-// runLength token bytes ended in it.
-type runFinder struct{ ones, twos, fours, eights, sixteens, ends uint64 }
-
-// keepRunEnds keeps only the token marks that end runLength in a row. It
-// returns a bit for each block that has such a mark, and each that has a hint.
-func (f *runFinder) keepRunEnds(blocks []blockMarks) (withRuns, withHints uint64) {
-	p1, p2, p4, p8, p16 := f.ones, f.twos, f.fours, f.eights, f.sixteens
+// keepRunEnds keeps only the token marks that end runLength in a row, given
+// those of the block before, and returns the last block's as they were. It also
+// returns a bit for each block with a run's end, and for each with a hint.
+func keepRunEnds(blocks []blockMarks, before uint64) (last, withRuns, withHints uint64) {
 	for i := range blocks {
-		r1 := blocks[i].tokens
-		r2 := r1 & (r1<<1 | p1>>63)
-		r4 := r2 & (r2<<2 | p2>>62)
-		r8 := r4 & (r4<<4 | p4>>60)
-		r16 := r8 & (r8<<8 | p8>>56)
-		ends := r16 & (r16<<(runLength-16) | p16>>(64-(runLength-16)))
-		p1, p2, p4, p8, p16 = r1, r2, r4, r8, r16
-		blocks[i].tokens = ends
+		tokens, hints := blocks[i].tokens, blocks[i].hints
+		ends := tokens & (tokens << 1)
+		ends &= ends << 2
+		ends &= ends << 4
+		ends &= ends << 8
+		ends &= ends << (runLength - 16)
+		// The run that opens the block may have begun in the one before.
+		carried := ^uint64(0) << (bits.Len64(^before>>(65-runLength)) & 63)
+		ends |= tokens &^ (tokens + 1) & carried
+		blocks[i].tokens, before = ends, tokens
 		withRuns = withRuns>>1 | (ends|-ends)&(1<<63)
+		withHints = withHints>>1 | (hints|-hints)&(1<<63)
 	}
-	for _, block := range blocks {
-		withHints = withHints>>1 | (block.hints|-block.hints)&(1<<63)
-	}
-	*f = runFinder{p1, p2, p4, p8, p16, blocks[len(blocks)-1].tokens}
-	return withRuns >> (chunkBlocks - len(blocks)), withHints >> (chunkBlocks - len(blocks))
+	return before, withRuns >> (chunkBlocks - len(blocks)), withHints >> (chunkBlocks - len(blocks))
 }

@@ -1,0 +1,33 @@
+package privacy
+
+import "math/bits"
+
+// bloom is a Bloom filter that sets a few bits of one word for each hash. It
+// reads the hash from the top, where multiplying mixes best.
+type bloom struct {
+	words []uint64
+	shift uint8
+}
+
+func newBloom(entries int) bloom {
+	width := bits.Len(uint(max(entries/3, 511)))
+	return bloom{words: make([]uint64, 1<<width), shift: uint8(64 - width)}
+}
+
+func (b bloom) add(hash uint64) { b.words[hash>>b.shift] |= bloomMask(hash) }
+
+func (b bloom) has(hash uint64) bool { return bloomMask(hash)&^b.words[hash>>(b.shift&63)] == 0 }
+
+func bloomMask(hash uint64) uint64 { return bloomMasks[hash>>34%uint64(len(bloomMasks))] }
+
+// bloomMasks are the choices of bits.
+var bloomMasks = func() (masks [1024]uint64) {
+	state := uint64(golden)
+	for i := range masks {
+		for bits.OnesCount64(masks[i]) < 4 {
+			state = (state ^ state>>31) * golden
+			masks[i] |= 1 << (state >> 58)
+		}
+	}
+	return masks
+}()
