@@ -1,0 +1,236 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/pcgateway/pcgateway/internal/mock"
+	"github.com/pcgateway/pcgateway/internal/testkit"
+)
+
+func gaugeValue(t testing.TB, g *testkit.Gateway, name string) float64 {
+	t.Helper()
+	sample := regexp.MustCompile(`\n` + name + ` (\S+)`).FindStringSubmatch(g.Get("/metrics").OK().Body)
+	if sample == nil {
+		t.Fatalf("no metric %s", name)
+	}
+	value, _ := strconv.ParseFloat(sample[1], 64)
+	return value
+}
+
+func awaitIdle(t testing.TB, g *testkit.Gateway) {
+	t.Helper()
+	testkit.Eventually(t, "no call holds anything", func() bool {
+		return gaugeValue(t, g, "pcgateway_inflight")+gaugeValue(t, g, "pcgateway_buffered_bytes") == 0
+	})
+}
+
+func TestAStalledProfileOrGreedyPrincipalLeavesRoomForOthers(t *testing.T) {
+	t.Parallel()
+	const greedy = "pcg-test-token-greedy-0123456789"
+	g, up, _ := startHeron(t, `
+auth: {principals: [{id: greedy, token_ref: "env:GREEDY", roles: [gateway.user], profiles: ["*"], max_inflight: 2}]}
+gateway:
+  limits: {max_inflight: 5}
+  upstream_profiles: {slow: {protocol: openai-chat, base_url: $UPSTREAM, max_inflight: 2}}`, "GREEDY="+greedy)
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	up.Play(func(w http.ResponseWriter, r *testkit.Received) {
+		if strings.Contains(r.Body, "stall") {
+			<-r.Context().Done()
+			return
+		}
+		testkit.Answering(testkit.OK)(w, r)
+	})
+	stall := func(c testkit.Client, model string, calls int) {
+		before := up.Count()
+		for range calls {
+			c.Begin(ctx, mock.Chat, mock.Chat.Ask(model, mock.User("stall")))
+		}
+		up.Await(before + calls)
+	}
+
+	stall(g.Client, "slow", 2)
+	g.Call(mock.Chat, mock.Chat.Ask("slow", followUp)).Refused(429, "capacity")
+	stall(g.As(greedy), "m", 2)
+	g.As(greedy).Ask(mock.Chat, followUp).Refused(429, "capacity")
+	g.Ask(mock.Chat, followUp).OK()
+
+	awaitMetric(t, g, "inflight 4")
+	stall(g.Client, "m", 1)
+	waits := map[string]bool{}
+	for range 40 {
+		waits[g.Ask(mock.Chat, followUp).Refused(429, "capacity").Header.Get("Retry-After")] = true
+	}
+	if len(waits) < 2 || waits[""] {
+		t.Errorf("Retry-After was %v", waits)
+	}
+	g.Get("/health/ready").OK()
+	leave()
+	awaitIdle(t, g)
+}
+
+// startRequest writes a model call's headers and the given part of its body.
+func startRequest(t *testing.T, g *testkit.Gateway, length int, body []byte) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", testkit.ModelPath(mock.Chat), g.Token, length, body)
+	return conn
+}
+
+func TestTheByteBudgetAdmitsBeforeReading(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "gateway: {limits: {max_buffered_bytes: 4194304}}")
+	holder := startRequest(t, g, 1<<20+1<<19, []byte("{"))
+	testkit.Eventually(t, "the body is charged", func() bool { return gaugeValue(t, g, "pcgateway_buffered_bytes") > 1<<20 })
+
+	answer := make([]byte, len("HTTP/1.1 429"))
+	if _, err := io.ReadFull(startRequest(t, g, 1<<20, []byte("{")), answer); err != nil || string(answer) != "HTTP/1.1 429" {
+		t.Fatalf("a body that was never sent got %q: %v", answer, err)
+	}
+	g.Ask(mock.Chat, mock.User(strings.Repeat("a", 3<<20))).Refused(413, "request_too_large")
+
+	// The other half is for replies, and one that is paid for is never told to retry.
+	up.Play(testkit.Answering(mock.Say(strings.Repeat("a", 1<<20))))
+	g.Ask(mock.Chat, followUp).OK()
+	up.Play(testkit.Answering(mock.Say(strings.Repeat("a", 3<<20))))
+	g.Ask(mock.Chat, followUp).Refused(502, "response_too_large")
+	holder.Close()
+	awaitIdle(t, g)
+}
+
+func TestStalledClientsAreDropped(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "gateway: {limits: {client_timeout_seconds: 1}}")
+	up.Play(testkit.Answering(mock.Say(strings.Repeat("word ", 4<<20))))
+	body := mock.Chat.Ask("m", followUp)
+	neverSends, neverReads := startRequest(t, g, len(body), body[:5]), startRequest(t, g, len(body), body)
+	up.Await(1)
+	awaitIdle(t, g)
+	for _, conn := range []net.Conn{neverSends, neverReads} {
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+		if n, err := io.Copy(io.Discard, conn); n > 20<<20 || os.IsTimeout(err) {
+			t.Errorf("the connection gave %d bytes and %v", n, err)
+		}
+	}
+}
+
+func TestStoppingFinishesAdmittedCallsWithinTheGrace(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "http: {shutdown_grace_seconds: 3}")
+	proceed := make(chan struct{})
+	up.Play(testkit.After(proceed, testkit.Answering(testkit.OK)))
+	finishes := g.In("finishes").Begin(t.Context(), mock.Chat, mock.Chat.Ask("m", heronQuestion))
+	up.Await(1)
+	up.Play(testkit.After(nil, nil))
+	hangs := g.In("hangs").Begin(t.Context(), mock.Chat, mock.Chat.Ask("m", heronQuestion))
+	up.Await(2)
+
+	g.Signal(syscall.SIGTERM)
+	g.AwaitLog("stopping")
+	if status := g.Get("/health/ready").Status; status != 503 {
+		t.Errorf("readiness is %d", status)
+	}
+	wantHeader(t, g.Ask(mock.Chat, followUp).Refused(503, "core_unavailable"), "X-Should-Retry", "true")
+	close(proceed)
+	finishes().OK()
+	wantHeader(t, hangs(), "X-Should-Retry", "false")
+	if code := g.Wait(); code != 0 {
+		t.Errorf("exit code %d", code)
+	}
+	g.Launch()
+	awaitState(t, g, "finishes", "ready")
+	awaitState(t, g, "hangs", "unknown")
+}
+
+// flood holds many streams open at once, which together are ten times the
+// budget. It returns the number that were released whole.
+func flood(t testing.TB, streams, budget int) (g *testkit.Gateway, released int) {
+	up := testkit.NewUpstream(t)
+	g = testkit.Start(t, testkit.Options{Upstream: up, Config: fmt.Sprintf("gateway: {limits: {max_buffered_bytes: %d}}", budget)})
+	g.Ask(mock.Chat, followUp).OK()
+	goroutines, descriptors := gaugeValue(t, g, "go_goroutines"), gaugeValue(t, g, "process_open_fds")
+
+	text := strings.Repeat("word ", 200)
+	stream := mock.Chat.Stream(mock.Say(strings.SplitAfter(strings.Repeat(text+"\n", 10*budget/streams/len(text)), "\n")...))
+	start := make(chan struct{})
+	up.Play(testkit.After(start, func(w http.ResponseWriter, _ *testkit.Received) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Connection", "close")
+		for piece := range slices.Chunk(stream, 16<<10) {
+			if _, err := w.Write(piece); err != nil {
+				return
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}))
+	var mu sync.Mutex
+	var clients sync.WaitGroup
+	for range streams {
+		wait := g.With("Connection", "close").Begin(t.Context(), mock.Chat, agentRequest(mock.Chat, followUp))
+		clients.Go(func() {
+			r := wait()
+			mu.Lock()
+			defer mu.Unlock()
+			if r != nil && strings.HasSuffix(r.Body, string(stream)) {
+				released++
+			} else if r == nil || !strings.Contains(r.Body, "response_too_large") || strings.Contains(r.Body, "word") {
+				t.Errorf("a stream was neither whole nor refused: %.300v", r)
+			}
+		})
+	}
+	up.Await(streams + 1)
+	close(start)
+	clients.Wait()
+
+	awaitIdle(t, g)
+	const kept = 70 // idle connections to the core, and fasthttp's idle workers for a while
+	testkit.Eventually(t, "goroutines and descriptors return to their idle count", func() bool {
+		return gaugeValue(t, g, "go_goroutines") <= goroutines+kept && gaugeValue(t, g, "process_open_fds") <= descriptors+kept
+	})
+	return g, released
+}
+
+func TestAFloodOfStreamsEndsWholeOrRefusedAndLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	if _, released := flood(t, 200, 4<<20); released == 0 {
+		t.Error("no stream was released")
+	}
+}
+
+// BenchmarkFlood reports the peak resident memory under 1,000 streams as a
+// multiple of the byte budget. It reads /proc, so it needs Linux.
+func BenchmarkFlood(b *testing.B) {
+	for _, mebibytes := range []int{64, 512} {
+		b.Run(fmt.Sprint("budget=", mebibytes, "MiB"), func(b *testing.B) {
+			for b.Loop() {
+				g, released := flood(b, 1000, mebibytes<<20)
+				status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", g.PID()))
+				if err != nil {
+					b.Fatal(err)
+				}
+				var peakKiB float64
+				_, _ = fmt.Sscanf(string(status[bytes.Index(status, []byte("VmHWM:")):]), "VmHWM: %f", &peakKiB)
+				b.ReportMetric(peakKiB/1024/float64(mebibytes), "RSS/budget")
+				b.ReportMetric(float64(released), "released")
+			}
+		})
+	}
+}
