@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"time"
 )
 
@@ -31,6 +32,8 @@ type Channel struct {
 	// MaxBodyBytes is the largest request or reply that may be checked.
 	MaxBodyBytes int
 }
+
+func (c Channel) address() *net.UnixAddr { return &net.UnixAddr{Net: "unix", Name: c.Path} }
 
 // maxFrame leaves room beside a body for its joined texts and its blocks.
 func (c Channel) maxFrame() int { return min(4*c.MaxBodyBytes+16<<20, math.MaxInt32) }

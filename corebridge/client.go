@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/pcgateway/pcgateway/internal/socket"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
@@ -37,18 +38,18 @@ func (c *Client) DialRoutes(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.conn, nil
+	return l.conn.Conn, nil
 }
 
 // Close closes the idle connections, and each other one when its call returns.
 func (c *Client) Close() { c.links.close() }
 
 func (c *Client) connect(ctx context.Context, routes bool) (*link, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.channel.Path)
+	conn, err := new(net.Dialer).DialUnix(ctx, "unix", nil, c.channel.address())
 	if err != nil {
 		return nil, fmt.Errorf("corebridge: %w", err)
 	}
-	l := &link{conn: conn, maxFrame: c.channel.maxFrame()}
+	l := &link{conn: socket.New(conn), maxFrame: c.channel.maxFrame()}
 	l.begin()
 	l.hello(&hello{wireVersion, c.channel, routes})
 	if err = l.roundTrip(ctx); err == nil {

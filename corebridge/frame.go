@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"math/bits"
-	"net"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/pcgateway/pcgateway/internal/socket"
 )
 
 // A frame is its length in four bytes and then its fields, in the order in
@@ -29,7 +31,7 @@ var (
 // methods write to the frame under construction or read from the one received,
 // so that one function describes a message in both directions.
 type link struct {
-	conn     net.Conn
+	conn     *socket.Conn
 	maxFrame int
 	reading  bool
 	// deadline ends the present call.
@@ -38,7 +40,6 @@ type link struct {
 	out    []byte
 	lent   []loan
 	vector [][]byte
-	unsent net.Buffers
 
 	small     [smallFrame]byte
 	large     *[]byte
@@ -70,7 +71,7 @@ func (l *link) begin() {
 	l.reading, l.out = false, append(l.out[:0], make([]byte, lengthBytes)...)
 }
 
-// send writes the frame in one system call, if the socket takes it.
+// send writes the frame: with one large field, in one system call if the socket takes it.
 func (l *link) send() error {
 	size, done := len(l.out)-lengthBytes, 0
 	l.vector = l.vector[:0]
@@ -81,10 +82,15 @@ func (l *link) send() error {
 	l.vector = append(l.vector, l.out[done:])
 	binary.LittleEndian.PutUint32(l.out, uint32(size))
 
-	err := errFrameTooLarge
-	if size <= l.maxFrame {
-		l.unsent = l.vector
-		_, err = l.unsent.WriteTo(l.conn)
+	var err error
+	if size > l.maxFrame {
+		err = errFrameTooLarge
+	}
+	for pieces := range slices.Chunk(l.vector, len(socket.Vector{})) {
+		var v socket.Vector
+		if copy(v[:], pieces); err == nil {
+			_, err = l.conn.WriteVector(v)
+		}
 	}
 	clear(l.vector)
 	clear(l.lent)

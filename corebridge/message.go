@@ -197,6 +197,7 @@ func (l *link) conversation(c *replay.Conversation) {
 	l.point(&c.Request)
 	list(l, &c.Replies, (*link).point)
 	l.text(&c.Refusal)
+	l.point(&c.Unresolved)
 	l.text(&c.Node)
 	l.time(&c.Deadline)
 	number(l, &c.Blocks)

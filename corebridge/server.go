@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pcgateway/pcgateway/internal/socket"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
@@ -17,7 +18,7 @@ import (
 type Server struct {
 	channel  Channel
 	core     Core
-	listener net.Listener
+	listener *net.UnixListener
 	routes   *http.Server
 	handover handover
 	cancel   context.CancelFunc
@@ -26,7 +27,7 @@ type Server struct {
 
 // Listen serves core on the channel's socket until Close.
 func Listen(ctx context.Context, channel Channel, core Core, routes http.Handler) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", channel.Path)
+	listener, err := net.ListenUnix("unix", channel.address())
 	if err != nil {
 		return nil, fmt.Errorf("corebridge: %w", err)
 	}
@@ -55,7 +56,7 @@ func (s *Server) Close() error {
 
 func (s *Server) accept(ctx context.Context) {
 	for ctx.Err() == nil {
-		conn, err := s.listener.Accept()
+		conn, err := s.listener.AcceptUnix()
 		if err != nil {
 			time.Sleep(10 * time.Millisecond) // out of descriptors, or closing
 			continue
@@ -64,12 +65,12 @@ func (s *Server) accept(ctx context.Context) {
 	}
 }
 
-func (s *Server) serve(ctx context.Context, conn net.Conn) {
+func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
 
-	l := &link{conn: conn, maxFrame: maxHelloBytes}
+	l := &link{conn: socket.New(conn), maxFrame: maxHelloBytes}
 	greeting, err := s.greet(l)
 	if err == nil && greeting.routes {
 		select {

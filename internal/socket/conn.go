@@ -1,4 +1,4 @@
-// Package socket reads and writes TCP sockets without waking the scheduler.
+// Package socket reads and writes stream sockets without waking the scheduler.
 //
 // Go announces each system call as one that may block. That wakes the runtime's
 // monitor thread, which then polls every 20 µs and hands the processor to
@@ -53,7 +53,7 @@ func IsQuiet(fd uintptr) bool {
 	}
 }
 
-// Conn is a TCP connection for one reader and one writer at a time.
+// Conn is a connection for one reader and one writer at a time.
 type Conn struct {
 	net.Conn
 	// Raw is for callers that make system calls of their own.
@@ -68,10 +68,16 @@ type Conn struct {
 	onReadable, onWritable func(fd uintptr) bool
 }
 
-// New takes over tcp.
-func New(tcp *net.TCPConn) *Conn {
-	raw, _ := tcp.SyscallConn() // fails only for a nil connection
-	c := &Conn{Conn: tcp, Raw: raw}
+// Stream is a *net.TCPConn or a *net.UnixConn.
+type Stream interface {
+	net.Conn
+	syscall.Conn
+}
+
+// New takes over stream.
+func New(stream Stream) *Conn {
+	raw, _ := stream.SyscallConn() // fails only for a nil connection
+	c := &Conn{Conn: stream, Raw: raw}
 	c.onReadable, c.onWritable = c.readSome, c.writeSome
 	return c
 }
@@ -90,7 +96,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 	case err != nil:
 		return 0, err
 	case c.readErr != nil:
-		return 0, &net.OpError{Op: "read", Net: "tcp", Addr: c.RemoteAddr(), Err: os.NewSyscallError("read", c.readErr)}
+		return 0, &net.OpError{Op: "read", Net: c.LocalAddr().Network(), Addr: c.RemoteAddr(), Err: os.NewSyscallError("read", c.readErr)}
 	case c.got == 0:
 		return 0, io.EOF
 	}
@@ -114,7 +120,7 @@ func (c *Conn) WriteVector(v Vector) (int, error) {
 	n := v.Len() - c.unsent.Len()
 	c.unsent = Vector{}
 	if c.writeErr != nil {
-		err = &net.OpError{Op: "write", Net: "tcp", Addr: c.RemoteAddr(), Err: c.writeErr}
+		err = &net.OpError{Op: "write", Net: c.LocalAddr().Network(), Addr: c.RemoteAddr(), Err: c.writeErr}
 	}
 	return n, err
 }
