@@ -66,8 +66,12 @@ func TestStreamsAsProvidersSendThem(t *testing.T) {
 				t.Errorf("the client got %d of %d bytes", len(got), len(long))
 			}
 
-			opening := string(wire.Stream(mock.Say("Project", " end")))
-			opening = opening[:strings.LastIndex(opening[:strings.Index(opening, " end")], "\n\n")+2]
+			var opening string
+			for _, event := range wire.Events(mock.Say("Project", " end")) {
+				if opening += string(event); strings.Contains(opening, "Project") {
+					break
+				}
+			}
 			for _, broken := range []testkit.Script{
 				events(opening),
 				func(w http.ResponseWriter, r *testkit.Received) {

@@ -129,7 +129,7 @@ func (r *Request) Err() error {
 
 // Reset readies r to outline the request at root, keeping its memory.
 func (r *Request) Reset(root canonical.Value) {
-	r.Inspection.reset()
+	r.reset()
 	*r = Request{
 		Root: root, Inspection: r.Inspection,
 		Messages: reuse(r.Messages), Texts: reuse(r.Texts), Links: reuse(r.Links),

@@ -55,7 +55,9 @@ func (messages) thinking(a Answer) string {
 	return object(`"type":"thinking","thinking":`+Quote(a.Thinking...), `"signature":`+Quote(a.Signature))
 }
 
-func (messages) text(pieces []string) string { return `{"type":"text","text":` + Quote(pieces...) + `}` }
+func (messages) text(pieces []string) string {
+	return `{"type":"text","text":` + Quote(pieces...) + `}`
+}
 
 func (messages) call(call Call) string {
 	return fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`,

@@ -165,7 +165,7 @@ func (m mode) checkForbiddenReply(ctx context.Context, r *rig) error {
 func (m mode) checkCut(ctx context.Context, r *rig) error {
 	c := m.ask("", question)
 	whole := c.reply
-	for end := range len(whole) {
+	for end := range whole {
 		c.reply = whole[:end]
 		// A reply that lacks only its trailer, such as usage, may pass.
 		if done := r.do(ctx, c); done.status == http.StatusOK && sameAnswer(m.Protocol, whole, c.reply) != nil {
