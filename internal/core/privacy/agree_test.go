@@ -51,7 +51,7 @@ func shapePolicy(tb testing.TB, expressions []string, values []string) *Policy {
 func TestFastAndPlainScansAgree(t *testing.T) {
 	t.Parallel()
 	random := seeded(8)
-	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "é", `\u00`, "/", strings.Repeat(". ", 60)}
+	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "\u00a0", "é", `\u00`, "/", strings.Repeat(". ", 60)}
 	veils := []func(string) string{
 		func(s string) string { return strings.Trim(quoters["everything"](s), `"`) },
 		func(s string) string { return "%" + wrapped(fmt.Sprintf("%X", s), 2, "%") },

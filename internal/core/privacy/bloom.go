@@ -9,8 +9,9 @@ type bloom struct {
 	shift uint8
 }
 
+// newBloom accepts up to one false hit in a hundred, to stay in the cache.
 func newBloom(entries int) bloom {
-	width := bits.Len(uint(max(entries/3, 511)))
+	width := bits.Len(uint(max(entries/4, 511)))
 	return bloom{words: make([]uint64, 1<<width), shift: uint8(64 - width)}
 }
 

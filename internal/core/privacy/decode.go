@@ -74,8 +74,8 @@ var hexValues = func() (values [256]int8) {
 	return values
 }()
 
-// nextDisguise undoes percent-encoding, and drops zero-width characters and the
-// line breaks in wrapped base64.
+// nextDisguise undoes percent-encoding and no-break spaces, and drops zero-width
+// characters and the line breaks in wrapped base64.
 func nextDisguise(text []byte, from int) escape {
 	for i := from; i < len(text); i++ {
 		if opensDisguise.has(text[i]) {
@@ -111,8 +111,13 @@ func disguiseAt(text []byte, at int) (escape, bool) {
 		return escape{start: at, end: end}, true
 	}
 	char, size := utf8.DecodeRune(text[at:])
+	if char == noBreakSpace {
+		return escape{at, at + size, ' ', 1}, true
+	}
 	return escape{start: at, end: at + size}, isZeroWidth(char)
 }
+
+const noBreakSpace = '\u00a0'
 
 func isZeroWidth(r rune) bool {
 	return r == 0xad || 0x200b <= r && r <= 0x200f || 0x202a <= r && r <= 0x202e || 0x2060 <= r && r <= 0x2064 || r == 0xfeff

@@ -74,9 +74,9 @@ func (x *valueIndex) scan(text []byte, found func(start int, s *spelling)) {
 type gramSet struct {
 	keyLength, gramLength, stride int
 	// multiplier hashes a word and discards what it holds beyond a gram.
-	multiplier uint64
-	filter     bloom // of grams and keys
-	byKey      map[uint64]*spelling
+	multiplier  uint64
+	grams, keys bloom
+	byKey       map[uint64]*spelling
 }
 
 func newGramSet(all []spelling) *gramSet {
@@ -88,15 +88,15 @@ func newGramSet(all []spelling) *gramSet {
 	g.gramLength = min(max(g.keyLength-3, 5), 8, g.keyLength)
 	g.stride = g.keyLength - g.gramLength + 1
 	g.multiplier = golden << (64 - 8*g.gramLength)
-	g.filter = newBloom(len(all) * (g.stride + 1))
+	g.grams, g.keys = newBloom(len(all)*g.stride), newBloom(len(all))
 	for i := range all {
 		s := &all[i]
 		text := []byte(s.text)
 		key := g.chooseKey(s, text)
 		s.next, g.byKey[key] = g.byKey[key], s
-		g.filter.add(key)
+		g.keys.add(key)
 		for offset := range g.stride {
-			g.filter.add(g.gramAt(text, s.key+offset))
+			g.grams.add(g.gramAt(text, s.key+offset))
 		}
 	}
 	return g
@@ -137,12 +137,12 @@ func (g *gramSet) keyAt(text []byte, at int) uint64 {
 
 func (g *gramSet) scan(text []byte, found func(start int, s *spelling)) {
 	for at := g.skip(text, 0); at+g.gramLength <= len(text); at = g.skip(text, at+g.stride) {
-		if !g.filter.has(g.gramAt(text, at)) {
+		if !g.grams.has(g.gramAt(text, at)) {
 			continue
 		}
 		for keyStart := max(at-g.stride+1, 0); keyStart <= min(at, len(text)-g.keyLength); keyStart++ {
 			key := g.keyAt(text, keyStart)
-			if !g.filter.has(key) {
+			if !g.keys.has(key) {
 				continue
 			}
 			for s := g.byKey[key]; s != nil; s = s.next {
@@ -159,7 +159,7 @@ func (g *gramSet) scan(text []byte, found func(start int, s *spelling)) {
 //
 //go:noinline
 func (g *gramSet) skip(text []byte, at int) int {
-	filter, multiplier, stride := g.filter, g.multiplier, g.stride
+	filter, multiplier, stride := g.grams, g.multiplier, g.stride
 	for last := len(text) - 8; at >= 0 && at <= last; at += stride {
 		if filter.has(binary.LittleEndian.Uint64(text[at:at+8:at+8]) * multiplier) {
 			break

@@ -172,6 +172,15 @@ func TestRuleFiles(t *testing.T) {
 	}
 }
 
+func TestARuleWithNoAnchorReadsALargeText(t *testing.T) {
+	t.Parallel()
+	p := mustCompile(t, Options{RuleFiles: writeRules(t, "[[rules]]\nid = 'greek'\nregex = '\\p{Greek}+'")})
+	text := strings.Repeat("harmless ", 10000) + "αβγ"
+	if got := found(text, p.ScanText(text)); got != "greek=αβγ" {
+		t.Errorf("got %.100s", got)
+	}
+}
+
 func TestBadOptions(t *testing.T) {
 	t.Parallel()
 	file := func(source string) Options { return Options{RuleFiles: writeRules(t, source)} }

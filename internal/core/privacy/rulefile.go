@@ -49,7 +49,7 @@ type allowlist struct {
 }
 
 // ruleName keeps a name fit for a log line, a metric label and a JSON string.
-var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/-]{0,99}$`)
+var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/-]*$`)
 
 // parseRuleFile reads source. Its errors quote no expression, which may spell
 // out a secret.
@@ -69,7 +69,7 @@ func parseRuleFile(source string) (*ruleFile, error) {
 	for i := range file.Rules {
 		entry := &file.Rules[i]
 		if !ruleName.MatchString(entry.ID) {
-			return nil, fmt.Errorf("rule %d needs an id of up to 100 letters, digits, spaces and _.:/-", i+1)
+			return nil, fmt.Errorf("rule %d needs an id of letters, digits, spaces and _.:/-", i+1)
 		}
 		if seen[strings.ToLower(entry.ID)] {
 			return nil, fmt.Errorf("two rules have the id %s: rename one", entry.ID)

@@ -102,6 +102,22 @@ func TestFindsValuesInDisguise(t *testing.T) {
 	}
 }
 
+func TestFindsValuesAsEditorsRewriteThem(t *testing.T) {
+	t.Parallel()
+	forms := []string{"Café Zürich", "Cafe\u0301 Zu\u0308rich"}
+	for _, c := range [][2]string{
+		{forms[0], forms[1]}, {forms[1], forms[0]},
+		{"Project Nightjar", "Project\u00a0Nightjar"}, {"Project\u00a0Nightjar", "Project Nightjar"},
+	} {
+		policy := mustCompile(t, Options{ForbiddenValues: c[:1]})
+		for _, body := range []string{c[1], nest(c[1], quoters["python"])} {
+			if len(scanBody(policy, body)) != 1 {
+				t.Errorf("%+q is not found in %+q", c[0], body)
+			}
+		}
+	}
+}
+
 func TestSpans(t *testing.T) {
 	t.Parallel()
 	token, npm := githubToken(2), "npm"+"_"+randomText(seeded(2), alphanumeric, 36)

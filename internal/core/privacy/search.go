@@ -10,8 +10,9 @@ import (
 const (
 	// maxMatches bounds the matches in one text, counted once in each layer.
 	maxMatches = 1 << 18
-	// The expressions may take stepsPerByte for each byte of a text, plus
+	// The built-in expressions may take stepsPerByte for each byte of a text, plus
 	// stepAllowance. Only a text packed with overlapping near-matches needs more.
+	// A user's rule may need more for any text, and is let run.
 	stepsPerByte  = 8
 	stepAllowance = 8 << 20
 )
@@ -69,7 +70,10 @@ func (s *scanner) search(l layer) (disguised bool) {
 			}
 		}
 		windows, steps := r.extent.windows(l.text, s.hits[i].merged())
-		if s.steps -= steps; s.overflowed() {
+		if r.detector != filesDetector {
+			s.steps -= steps
+		}
+		if s.overflowed() {
 			return false
 		}
 		for _, window := range windows {

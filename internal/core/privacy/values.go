@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/pcgateway/pcgateway/canonical"
 )
 
@@ -51,7 +53,8 @@ func appendForbidden(values []value, r *rule, forbidden []string) ([]value, erro
 
 // spellings returns the ways to write text that no decoder undoes.
 func spellings(text string) []string {
-	all := []string{text, strings.ReplaceAll(text, " ", "+")}
+	spaced := strings.ReplaceAll(text, string(noBreakSpace), " ")
+	all := []string{text, spaced, strings.ReplaceAll(spaced, " ", "+"), norm.NFC.String(text), norm.NFD.String(text)}
 	if len(text) >= shortestEncoded {
 		for shift := range 3 {
 			// Only the characters that no neighbouring byte has a share in.
@@ -62,6 +65,7 @@ func spellings(text string) []string {
 				base64.RawURLEncoding.EncodeToString(shifted)[first:end])
 		}
 	}
+	slices.Sort(all)
 	return slices.Compact(all)
 }
 

@@ -15,16 +15,18 @@ const veilReach = shortestWrap + max(maxAnchorLength, maxValueAnchor)
 
 // veilHints returns how veils begin.
 func veilHints(nonASCII bool) [][]byteSet {
-	unicodeEscape := []byteSet{setOf(`\`), setOf("u"), setOf("02fF")}
+	// ASCII and the zero-width characters lie below U+3000, but for U+FEFF.
+	firstDigit := setOf("02")
 	if nonASCII {
-		unicodeEscape = unicodeEscape[:2]
+		firstDigit = hexBytes
 	}
 	return [][]byteSet{
-		unicodeEscape,
+		{setOf(`\`), setOf("u"), firstDigit},
+		{setOf(`\`), setOf("u"), setOf("fF")},
 		{setOf(`\`), setOf("/")},
 		{setOf("%"), hexBytes, hexBytes},
 		{setOf("\xe2"), setOf("\x80\x81"), setOf("\x8b\x8c\x8d\x8e\x8f\xa0\xa1\xa2\xa3\xa4\xaa\xab\xac\xad\xae")},
-		{setOf("\xc2\xef"), setOf("\xad\xbb")},
+		{setOf("\xc2\xef"), setOf("\xa0\xad\xbb")},
 	}
 }
 
@@ -58,7 +60,7 @@ func (p *Policy) jsonVeilAt(text []byte, at int) (escape, bool) {
 	case e.char < utf8.RuneSelf:
 		ok = p.anchored.has(byte(e.char))
 	default:
-		ok = p.anchored.hasNonASCII() || isZeroWidth(e.char)
+		ok = p.anchored.hasNonASCII() || isZeroWidth(e.char) || e.char == noBreakSpace
 	}
 	if ok {
 		e.start = backslashesBefore(text, at)
