@@ -72,7 +72,7 @@ func (l *durabilityLoad) converse(ctx context.Context, name string, agent bool) 
 
 // insist repeats a request until it is answered, or refused as possibly paid for.
 func (l *durabilityLoad) insist(ctx context.Context, client testkit.Client, body []byte) (answered bool) {
-	for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+	for ; ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
 		response, err := client.Try(ctx, http.MethodPost, testkit.ModelPath(mock.Chat), body)
 		if err != nil {
 			l.failed.Add(1)

@@ -36,9 +36,11 @@ func TestKillUnderLoad(t *testing.T) {
 			up, random := durabilityUpstream(t), rand.New(rand.NewPCG(1, 2))
 			g := testkit.Start(t, testkit.Options{Upstream: up, Config: "gateway: {core: " + c.core + "}"})
 			load := startDurabilityLoad(t, g)
-			for range *durabilityKills {
+			for kills := 1; kills <= *durabilityKills; kills++ {
 				load.await(&load.answered, 7+random.Int64N(12))
-				c.kill(t, g)
+				if c.kill(t, g); kills%25 == 0 {
+					t.Logf("%d kills", kills)
+				}
 			}
 			load.verify(up)
 		})
