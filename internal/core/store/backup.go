@@ -24,7 +24,7 @@ func (db *DB) Backup(ctx context.Context, path string) error {
 	}
 	file, err := os.CreateTemp(dir, filepath.Base(path)+".partial")
 	if err != nil {
-		return err
+		return fmt.Errorf("write in %s: %w", dir, errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
 	_, err = db.writers.ExecContext(ctx, `VACUUM INTO ?`, file.Name())

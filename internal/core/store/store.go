@@ -94,7 +94,11 @@ func Connect(ctx context.Context, options Options) (*DB, error) {
 		return nil, err
 	}
 	if err := db.writers.PingContext(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the database: %w", err), db.Close())
+		name := "that database.url names"
+		if db.local != nil {
+			name = db.local.path
+		}
+		return nil, errors.Join(fmt.Errorf("open the database %s: %w", name, err), db.Close())
 	}
 	return db, nil
 }
