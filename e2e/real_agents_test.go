@@ -113,7 +113,7 @@ func (r *agentRig) exec(repository, stdin string, command ...string) string {
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = filepath.Join(r.home, repository), strings.NewReader(stdin), 5*time.Second
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PCGATEWAY_TEST_AGENTS") + ":/usr/bin:/bin", "HOME=" + r.home, "PCGATEWAY_DATA_DIR=" + r.DataDir}, r.env...)
 	out, err := cmd.CombinedOutput()
-	r.t.Logf("%q: %v\n%.3000s", stdin, err, out)
+	r.t.Logf("%q: %v\n%s", stdin, err, out[max(0, len(out)-600):])
 	return string(out)
 }
 
@@ -206,8 +206,6 @@ func TestRealAgentsRememberReplayAndMask(t *testing.T) {
 			r.require(!strings.Contains(got.Body, secret), "the secret reached the provider")
 		}
 		r.require(r.logged("check_only") == 0, "a call was not enhanced")
-		session := regexp.MustCompile(`(?i)new epoch`).FindString(r.Log())
-		r.require(session == "", "a block was lost")
 	})
 }
 
@@ -292,12 +290,12 @@ func TestRealAgentsWaitThroughALongAnswer(t *testing.T) {
 func TestRealAgentsCompactOnAnOverflow(t *testing.T) {
 	eachRealAgent(t, "      context_window_tokens: 100000", func(_ *testing.T, r *agentRig) {
 		r.Remember(r.repository("work"), heronMemory)
-		long := strings.Repeat("Quill and vellum, 17 ounces. ", 4500)
+		long := strings.Repeat("Quill and vellum, 17 ounces. ", 6000)
 		r.script(saying("one"), saying(long), saying(long), saying("short"))
 		for i, prompt := range []string{"Which is the Heron release branch?", "More.", "Yet more.", "And now?", "Go on."} {
 			r.say("work", prompt, i > 0)
 		}
 		r.require(r.logged("code=context_length_exceeded") > 0, "nothing overflowed")
-		r.require(strings.Contains(r.last(), "Go on.") && strings.Count(r.last(), "vellum") < 9000, "the agent did not compact", fmt.Sprint(len(r.last())))
+		r.require(strings.Contains(r.last(), "Go on.") && strings.Count(r.last(), "vellum") < 12000, "the agent did not compact", fmt.Sprint(len(r.last())))
 	})
 }

@@ -47,8 +47,11 @@ func known() []stages.Agent {
 			Name:           "claude",
 			SessionHeaders: []string{"x-claude-code-session-id"}, SubagentHeader: "x-claude-code-agent-id",
 			AuxiliaryWithoutTools: true,
-			SyntheticPrefixes:     []string{"<system-reminder>"},
-			RefusalStatus:         http.StatusConflict, OverflowStatus: http.StatusBadRequest,
+			AuxiliaryPrompts:      []string{"CRITICAL: Respond with TEXT ONLY", "Your task is to create a detailed summary"},
+			SyntheticPrefixes: []string{
+				"<system-reminder>", "<command-name>", "<local-command-", "<task-notification>", "[Request interrupted by user",
+			},
+			RefusalStatus: http.StatusConflict, OverflowStatus: http.StatusBadRequest,
 		},
 		{
 			Name:            "codex",
