@@ -77,7 +77,7 @@ func (f *Form) Reset() {
 	if cap(f.bytes)+cap(f.text) > keptBytes {
 		f.bytes, f.text = nil, nil
 	}
-	f.bytes = f.bytes[:0]
+	f.bytes, f.text = f.bytes[:0], f.text[:0]
 	f.nested.Reset()
 }
 
