@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -181,7 +182,7 @@ func (c nodesCluster) retire(t *testing.T) {
 	sent := c.up.Count()
 	c.at(t, 0).Retire(c.scope, entry)
 	retired := time.Now()
-	for i := len(c.nodes) - 1; i >= 0; i-- {
+	for i := range slices.Backward(c.nodes) {
 		c.at(t, i).In(fmt.Sprint("lighthouse", i)).Ask(mock.Chat, append(history, mock.Assistant(testkit.OK), mock.User("Sure?"))...).
 			Refused(http.StatusConflict, "context_refresh_required")
 	}
@@ -240,7 +241,7 @@ func nodesNginx(t *testing.T, nodes []*testkit.Gateway) string {
 	}
 	dir, config := t.TempDir(), "daemon off; master_process off; pid pid; error_log stderr; events {} http { access_log off;\n"
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		config += kind + "_temp_path .;\n" //nolint:modernize // Five short lines.
+		config += kind + "_temp_path .;\n"
 	}
 	config += strings.NewReplacer(ports...).Replace(string(example)) + "}\n"
 	check(os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(config), 0o600))
