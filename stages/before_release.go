@@ -27,6 +27,10 @@ func (c *call) BeforeRelease(ctx context.Context) (releasable, error) {
 	if err := c.screenStatus(); err != nil {
 		return releasable{}, err
 	}
+	defer c.gateway.takeTurn(c.body.Bytes)()
+	// Delivery can be slow, and needs neither the index nor the joined texts.
+	defer c.texts.reset()
+	defer c.reply.Reset(nil)
 	if err := c.readReply(); err != nil {
 		return releasable{}, err
 	}
@@ -46,7 +50,7 @@ func (c *call) BeforeRelease(ctx context.Context) (releasable, error) {
 			return releasable{}, err
 		}
 	}
-	return releasable{c.status, c.passedBack.list, c.body.bytes}, nil
+	return releasable{c.status, c.passedBack.list, c.body.Bytes}, nil
 }
 
 // screenStatus refuses the replies that concern the deployment, not the client.
@@ -69,7 +73,7 @@ func (c *call) screenStatus() error {
 // readReply has the adapter assemble the reply and vouch that it is whole.
 func (c *call) readReply() error {
 	r := &c.reply
-	r.Reset(c.body.bytes)
+	r.Reset(c.body.Bytes)
 	if !c.succeeded() || c.isCount() {
 		return nil
 	}
@@ -95,7 +99,7 @@ func (c *call) readReply() error {
 }
 
 func (c *call) checkReply(ctx context.Context) (validUntil time.Time, err error) {
-	decision, err := c.check(ctx, corebridge.BeforeRelease, c.body.bytes, &c.reply.Inspection, c.passedBack.list)
+	decision, err := c.check(ctx, corebridge.BeforeRelease, c.body.Bytes, &c.reply.Inspection, c.passedBack.list)
 	switch {
 	case err != nil && c.relayed:
 		c.gateway.options.Logger.Error("a relayed reply could not be checked", "request_id", c.requestID(), "error", err)

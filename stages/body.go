@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -47,14 +48,14 @@ func (c *call) readBody() error {
 	}
 
 	// The whole of it first, so that a slow client holds no decoder.
-	var packed buffer
-	defer packed.free(&c.gateway.buffered)
+	var packed budget.Buffer
+	defer packed.Free(&c.gateway.memory)
 	if err := c.fill(&packed, c.in.Body, c.in.Length); err != nil {
 		return err
 	}
 	d, _ := decoders.Get().(decoder)
 	defer decoders.Put(d)
-	err := d.Reset(bytes.NewReader(packed.bytes))
+	err := d.Reset(bytes.NewReader(packed.Bytes))
 	if err == nil {
 		err = c.fill(&c.outgoing, d, -1)
 	}
@@ -68,34 +69,25 @@ var errBodyCut = pipeline.Refuse(pipeline.InvalidRequest,
 	"The body ended early, or took longer than gateway.limits.client_timeout_seconds to arrive.")
 
 // fill reads source into b. A negative length is unknown.
-func (c *call) fill(b *buffer, source io.Reader, length int) error {
-	limits, budget := &c.settings.Limits, &c.gateway.buffered
-	for room := max(length, 1); max(length, len(b.bytes)) <= limits.RequestBytes; room = 1 {
-		if len(b.bytes) == length {
+func (c *call) fill(b *budget.Buffer, source io.Reader, length int) error {
+	limits := &c.settings.Limits
+	for room := max(length, 1); max(length, len(b.Bytes)) <= limits.RequestBytes; room = 1 {
+		if len(b.Bytes) == length {
 			return nil
 		}
-		if !b.reserve(room, limits.RequestBytes+1, budget, limits.BufferedBytes/2) {
-			return c.overBudget(len(b.bytes) + room)
+		if !b.Reserve(&c.gateway.memory, room, limits.RequestBytes+1, limits.BufferedBytes/2) {
+			return c.overBudget(len(b.Bytes) + room)
 		}
-		n, err := source.Read(b.bytes[len(b.bytes):cap(b.bytes)])
-		b.bytes = b.bytes[:len(b.bytes)+n]
-		if err == nil || len(b.bytes) > limits.RequestBytes {
+		n, err := source.Read(b.Bytes[len(b.Bytes):cap(b.Bytes)])
+		b.Bytes = b.Bytes[:len(b.Bytes)+n]
+		if err == nil || len(b.Bytes) > limits.RequestBytes {
 			continue
 		}
-		if err != io.EOF || len(b.bytes) < length { //nolint:errorlint // a Reader returns io.EOF itself
+		if err != io.EOF || len(b.Bytes) < length { //nolint:errorlint // a Reader returns io.EOF itself
 			return errBodyCut
 		}
 		return nil
 	}
 	return pipeline.Refuse(pipeline.RequestTooLarge, fmt.Sprintf(
 		"The request is larger than %d bytes. Shorten it, or raise gateway.limits.max_request_bytes.", limits.RequestBytes))
-}
-
-// overBudget refuses a request of size bytes for which there is no room.
-func (c *call) overBudget(size int) *pipeline.Refusal {
-	if _, charge := sizeClass(size); charge > c.settings.Limits.BufferedBytes/2 {
-		return pipeline.Refuse(pipeline.RequestTooLarge,
-			"The request does not fit in half of gateway.limits.max_buffered_bytes. Shorten it, or raise that limit.")
-	}
-	return overCapacity("The gateway holds as many bytes as gateway.limits.max_buffered_bytes allows.")
 }

@@ -68,15 +68,3 @@ func (c *call) identify() (err error) {
 	}
 	return nil
 }
-
-func (c *call) hold(slot int, inflight *gauge, limit int) bool {
-	if !inflight.take(1, limit) {
-		return false
-	}
-	c.held[slot] = inflight
-	return true
-}
-
-func overCapacity(cause string) *pipeline.Refusal {
-	return pipeline.Refuse(pipeline.Capacity, cause+" Nothing was sent. Try again shortly.")
-}

@@ -7,13 +7,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
 // answer is the provider's reply as it arrives.
 type answer struct {
 	status int
-	body   buffer
+	body   budget.Buffer
 	// streamed is set if the body is server-sent events, and relayed once the
 	// client has had some of them under output_mode observe.
 	streamed, relayed bool
@@ -44,7 +45,7 @@ func (c *call) Buffer(ctx context.Context, request sendable) error {
 		c.event.Outcome = pipeline.Failed
 	}
 	// Not every server labels its streams, or streams when asked to.
-	c.streamed = (c.streamed || c.event.Stream && c.succeeded()) && !looksLikeJSON(c.body.bytes)
+	c.streamed = (c.streamed || c.event.Stream && c.succeeded()) && !looksLikeJSON(c.body.Bytes)
 	c.texts.reset()
 	return nil
 }
@@ -116,19 +117,19 @@ func (h *holder) Head(status int, headers []pipeline.Header, length int) error {
 }
 
 func (h *holder) Body(piece []byte) error {
-	if len(h.body.bytes) == 0 {
+	if len(h.body.Bytes) == 0 {
 		h.event.FirstByte = time.Since(h.sentAt)
 	}
 	if err := h.reserve(len(piece)); err != nil {
 		return err
 	}
-	h.body.bytes = append(h.body.bytes, piece...)
+	h.body.Bytes = append(h.body.Bytes, piece...)
 	return nil
 }
 
 func (h *holder) reserve(n int) error {
 	limits := &h.settings.Limits
-	if n > limits.ResponseBytes-len(h.body.bytes) || !h.body.reserve(n, limits.ResponseBytes, &h.gateway.buffered, limits.BufferedBytes) {
+	if n > limits.ResponseBytes-len(h.body.Bytes) || !h.body.Reserve(&h.gateway.memory, n, limits.ResponseBytes, limits.BufferedBytes) {
 		return errReplyTooLarge
 	}
 	return nil

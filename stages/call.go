@@ -9,6 +9,7 @@ import (
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 	"github.com/pcgateway/pcgateway/replay"
 )
@@ -23,7 +24,7 @@ type call struct {
 	client   Client
 	event    pipeline.Event
 	// held are the in-flight gauges that this call has taken.
-	held [3]*gauge
+	held [3]*budget.Gauge
 
 	caller corebridge.Caller
 	access corebridge.Access
@@ -32,9 +33,10 @@ type call struct {
 	conversation
 
 	// outgoing is the request's body: the client's, until an edit replaces it.
-	outgoing buffer
-	approval corebridge.Approval
-	attempt  pipeline.Attempt
+	outgoing    budget.Buffer
+	indexCharge int
+	approval    corebridge.Approval
+	attempt     pipeline.Attempt
 	answer
 	// beats counts the heartbeats sent; begun is set once the headers are.
 	beats int
@@ -122,8 +124,11 @@ func (c *call) finish(ctx context.Context, err error) {
 }
 
 func (c *call) reset() {
-	c.outgoing.free(&c.gateway.buffered)
-	c.body.free(&c.gateway.buffered)
+	c.outgoing.Free(&c.gateway.memory)
+	c.body.Free(&c.gateway.memory)
+	if c.indexCharge > 0 {
+		c.gateway.memory.Add(-int64(c.indexCharge))
+	}
 	for _, held := range c.held {
 		if held != nil {
 			held.Add(-1)

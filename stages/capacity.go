@@ -1,93 +1,67 @@
 package stages
 
 import (
-	"math/bits"
 	"sync"
-	"sync/atomic"
+
+	"github.com/pcgateway/pcgateway/internal/budget"
+	"github.com/pcgateway/pcgateway/pipeline"
 )
 
-// gauge counts what is in use against a limit.
-type gauge struct{ atomic.Int64 }
+// heavyBytes is the size from which reading a body takes working memory that
+// matters: its index, and its joined texts.
+const heavyBytes = 256 << 10
 
-// take adds n unless that would pass limit. A limit of 0 is none.
-func (g *gauge) take(n, limit int) bool {
-	for {
-		used := g.Load()
-		if limit > 0 && used+int64(n) > int64(limit) {
-			return false
-		}
-		if g.CompareAndSwap(used, used+int64(n)) {
-			return true
-		}
-	}
-}
-
-func gaugeOf(named *sync.Map, name string) *gauge {
+func gaugeOf(named *sync.Map, name string) *budget.Gauge {
 	found, ok := named.Load(name)
 	if !ok {
-		found, _ = named.LoadOrStore(name, new(gauge))
+		found, _ = named.LoadOrStore(name, new(budget.Gauge))
 	}
-	g, _ := found.(*gauge)
+	g, _ := found.(*budget.Gauge)
 	return g
 }
 
-// buffer is a body in pooled memory, which is charged to the byte budget by
-// its capacity.
-type buffer struct {
-	bytes   []byte
-	pooled  *[]byte
-	charged int
-}
-
-// Sizes step by a quarter, so that little of the budget goes to spare capacity.
-const smallestBuffer, stepsPerDoubling = 2048, 4
-
-var bufferPools [bits.UintSize * stepsPerDoubling]sync.Pool
-
-// sizeClass returns the pool for buffers of at least n bytes, and their size.
-func sizeClass(n int) (class, size int) {
-	shift := bits.Len(uint(max(n, smallestBuffer)-1)) - 3
-	steps := (max(n, smallestBuffer)-1)>>shift + 1
-	return shift*stepsPerDoubling + steps, steps << shift
-}
-
-// grow makes the capacity at least n, unless that would take budget past limit.
-func (b *buffer) grow(n int, budget *gauge, limit int) bool {
-	if n <= cap(b.bytes) {
-		return true
-	}
-	class, size := sizeClass(n)
-	if !budget.take(size-b.charged, limit) {
+func (c *call) hold(slot int, inflight *budget.Gauge, limit int) bool {
+	if !inflight.Take(1, limit) {
 		return false
 	}
-	next, ok := bufferPools[class].Get().(*[]byte)
-	if !ok {
-		next = new(make([]byte, 0, size))
-	}
-	grown := append(*next, b.bytes...)
-	b.recycle()
-	*b = buffer{grown, next, size}
+	c.held[slot] = inflight
 	return true
 }
 
-// reserve makes room for n more bytes, with headroom up to most while the
-// budget allows it.
-func (b *buffer) reserve(n, most int, budget *gauge, limit int) bool {
-	need := len(b.bytes) + n
-	return need <= cap(b.bytes) || b.grow(max(need, min(cap(b.bytes)*3/2, most)), budget, limit) || b.grow(need, budget, limit)
+// takeTurn waits until a processor is free for a heavy body, and returns the
+// function that ends the turn. More at once would be no faster, and would hold
+// more working memory.
+func (g *Gateway) takeTurn(body []byte) (end func()) {
+	if len(body) < heavyBytes {
+		return func() {}
+	}
+	g.turns <- struct{}{}
+	return func() { <-g.turns }
 }
 
-func (b *buffer) free(budget *gauge) {
-	if b.pooled != nil {
-		budget.Add(-int64(b.charged))
-		b.recycle()
-		*b = buffer{}
+// chargeIndex adds to the budget a request's index that outweighs the request,
+// as that of a body of nothing but short values does.
+func (c *call) chargeIndex() bool {
+	extra := c.doc.IndexBytes() - max(len(c.doc.Source()), heavyBytes) - c.indexCharge
+	if extra <= 0 {
+		return true
 	}
+	if !c.gateway.memory.Take(extra, c.settings.Limits.BufferedBytes/2) {
+		return false
+	}
+	c.indexCharge += extra
+	return true
 }
 
-func (b *buffer) recycle() {
-	if b.pooled != nil {
-		class, _ := sizeClass(b.charged)
-		bufferPools[class].Put(b.pooled)
+func overCapacity(cause string) *pipeline.Refusal {
+	return pipeline.Refuse(pipeline.Capacity, cause+" Nothing was sent. Try again shortly.")
+}
+
+// overBudget refuses a request of size bytes for which there is no room.
+func (c *call) overBudget(size int) *pipeline.Refusal {
+	if budget.Charge(size) > c.settings.Limits.BufferedBytes/2 {
+		return pipeline.Refuse(pipeline.RequestTooLarge,
+			"The request does not fit in half of gateway.limits.max_buffered_bytes. Shorten it, or raise that limit.")
 	}
+	return overCapacity("The gateway holds as many bytes as gateway.limits.max_buffered_bytes allows.")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -20,7 +21,7 @@ func (c *call) Extend(ctx context.Context, slot pipeline.Slot) error {
 	x := &pipeline.Exchange{
 		RequestID: c.requestID(), Principal: c.access.Principal, Scope: c.access.Scope, Conversation: c.id,
 		Profile: c.route.Alias, Protocol: c.wire.Name, Stream: c.event.Stream,
-		Request: bytes.Clone(c.doc.Source()), Status: c.status, Reply: bytes.Clone(c.body.bytes),
+		Request: bytes.Clone(c.doc.Source()), Status: c.status, Reply: bytes.Clone(c.body.Bytes),
 	}
 	for _, stage := range stages {
 		if err := stage.Run(ctx, x); err != nil {
@@ -43,7 +44,7 @@ func (c *call) adoptRequest(edited []byte) error {
 	if !c.replace(&c.outgoing, edited) {
 		return c.overBudget(0)
 	}
-	if err := c.outline(c.outgoing.bytes); err != nil {
+	if err := c.outline(c.outgoing.Bytes); err != nil {
 		return err
 	}
 	if !c.request.Model.Is(model) || c.request.Stream != stream {
@@ -59,7 +60,7 @@ func (c *call) adoptRequest(edited []byte) error {
 }
 
 func (c *call) adoptReply(edited []byte) error {
-	if c.relayed || bytes.Equal(edited, c.body.bytes) {
+	if c.relayed || bytes.Equal(edited, c.body.Bytes) {
 		return nil
 	}
 	if len(edited) > c.settings.Limits.ResponseBytes || !c.replace(&c.body, edited) {
@@ -69,11 +70,11 @@ func (c *call) adoptReply(edited []byte) error {
 }
 
 // replace makes b a copy of content, which its owner could still change.
-func (c *call) replace(b *buffer, content []byte) bool {
-	b.bytes = b.bytes[:0]
-	if !b.grow(len(content), &c.gateway.buffered, c.settings.Limits.BufferedBytes) {
+func (c *call) replace(b *budget.Buffer, content []byte) bool {
+	b.Bytes = b.Bytes[:0]
+	if !b.Grow(&c.gateway.memory, len(content), c.settings.Limits.BufferedBytes) {
 		return false
 	}
-	b.bytes = append(b.bytes, content...)
+	b.Bytes = append(b.Bytes, content...)
 	return true
 }

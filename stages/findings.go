@@ -95,7 +95,7 @@ func (c *call) requestPath(offset int) string { return c.doc.Path(offset, c.isFi
 // data on its line.
 func (c *call) replyPath(offset int) string {
 	var doc canonical.Document
-	body := c.body.bytes
+	body := c.body.Bytes
 	if !c.streamed {
 		_ = doc.Parse(body) // what is no JSON has the path $
 		return doc.Path(offset, c.isField)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -51,9 +53,10 @@ type Gateway struct {
 	draining atomic.Bool
 
 	calls    sync.Pool
-	inflight gauge
-	buffered gauge
-	// principals and profiles hold a *gauge by name, which outlives a reload.
+	inflight budget.Gauge
+	memory   budget.Memory
+	turns    chan struct{}
+	// principals and profiles hold a *budget.Gauge by name, which outlives a reload.
 	principals, profiles sync.Map
 	locks                locks
 }
@@ -68,13 +71,13 @@ type settings struct {
 
 type route struct {
 	Profile
-	inflight *gauge
+	inflight *budget.Gauge
 }
 
 // New returns a gateway that is ready to serve.
 func New(options Options, initial Settings) *Gateway {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	g := &Gateway{options: options}
+	g := &Gateway{options: options, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	g.calls.New = func() any { return new(call) }
 	g.Configure(initial)
 	return g
@@ -143,7 +146,7 @@ func (g *Gateway) Drain(ctx context.Context) {
 }
 
 // Load returns the number of calls in flight and the bytes that they hold.
-func (g *Gateway) Load() (calls, bytes int64) { return g.inflight.Load(), g.buffered.Load() }
+func (g *Gateway) Load() (calls, bytes int64) { return g.inflight.Load(), g.memory.Load() }
 
 func mayUse(access corebridge.Access, alias string) bool {
 	return slices.Contains(access.Profiles, "*") || slices.Contains(access.Profiles, alias)

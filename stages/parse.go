@@ -16,7 +16,7 @@ func (c *call) Parse(context.Context) error {
 	if err := c.readBody(); err != nil {
 		return err
 	}
-	if err := c.outline(c.outgoing.bytes); err != nil {
+	if err := c.outline(c.outgoing.Bytes); err != nil {
 		return err
 	}
 	c.event.Stream = c.request.Stream && !c.isCount()
@@ -41,12 +41,16 @@ func (c *call) Parse(context.Context) error {
 
 // outline makes body the one that c.doc and c.request describe.
 func (c *call) outline(body []byte) error {
+	defer c.gateway.takeTurn(body)()
 	if fault, ok := errors.AsType[*canonical.SyntaxError](c.doc.Parse(body)); ok {
 		if fault.Duplicate {
 			return at(pipeline.Refuse(pipeline.DuplicateKey, "An object repeats a key, which parsers read differently. Send each key once."),
 				c.requestPath(fault.Offset))
 		}
 		return pipeline.Refuse(pipeline.InvalidJSON, "The body must be one JSON value in UTF-8, but has this fault: "+fault.Error()+".")
+	}
+	if !c.chargeIndex() {
+		return c.overBudget(c.doc.IndexBytes())
 	}
 	if c.doc.Root().Kind() != canonical.Object {
 		return pipeline.Refuse(pipeline.InvalidRequest, "The body must be a JSON object.")

@@ -113,7 +113,7 @@ func (c *call) refusalOf(err error) *pipeline.Refusal {
 
 // refuse is the one place that renders a refusal.
 func (c *call) refuse(r *pipeline.Refusal) {
-	if c.relayed && c.reply.Failure != nil {
+	if c.relayed && c.event.Outcome == pipeline.Failed {
 		_ = c.client.End() // the client has had the provider's own error
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/internal/tokens"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
@@ -51,16 +52,16 @@ func (c *call) splice() error {
 	if edits.Empty() {
 		return nil
 	}
-	var next buffer
+	var next budget.Buffer
 	source := c.doc.Source()
-	if !next.grow(len(source)+edits.Added(), &c.gateway.buffered, c.settings.Limits.BufferedBytes) {
+	if !next.Grow(&c.gateway.memory, len(source)+edits.Added(), c.settings.Limits.BufferedBytes) {
 		return c.overBudget(0)
 	}
-	next.bytes = edits.Append(next.bytes, source)
+	next.Bytes = edits.Append(next.Bytes, source)
 	edits.Reset()
-	c.outgoing.free(&c.gateway.buffered)
+	c.outgoing.Free(&c.gateway.memory)
 	c.outgoing = next
-	return c.outline(next.bytes)
+	return c.outline(next.Bytes)
 }
 
 func (c *call) passHeaders() {
