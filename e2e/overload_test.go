@@ -134,7 +134,7 @@ func TestStalledClientsAreDropped(t *testing.T) {
 
 func TestStoppingFinishesAdmittedCallsWithinTheGrace(t *testing.T) {
 	t.Parallel()
-	g, up, _ := startHeron(t, "http: {shutdown_grace_seconds: 3}")
+	g, up, _ := startHeron(t, "http: {shutdown_grace_seconds: 5}")
 	proceed := make(chan struct{})
 	up.Play(testkit.After(proceed, testkit.Answering(testkit.OK)))
 	finishes := g.In("finishes").Begin(t.Context(), mock.Chat, mock.Chat.Ask("m", heronQuestion))
@@ -144,11 +144,17 @@ func TestStoppingFinishesAdmittedCallsWithinTheGrace(t *testing.T) {
 	up.Await(2)
 
 	g.Signal(syscall.SIGTERM)
-	g.AwaitLog("stopping")
-	if status := g.Get("/health/ready").Status; status != 503 {
-		t.Errorf("readiness is %d", status)
-	}
-	wantHeader(t, g.Ask(mock.Chat, followUp).Refused(503, "core_unavailable"), "X-Should-Retry", "true")
+	g.AwaitLog("stopping: admitted")
+	testkit.Eventually(t, "the port closes", func() bool {
+		ready, err := g.Try(t.Context(), http.MethodGet, "/health/ready", nil)
+		if late := g.Begin(t.Context(), mock.Chat, mock.Chat.Ask("m", followUp))(); late != nil {
+			wantHeader(t, late.Refused(503, "core_unavailable"), "X-Should-Retry", "true")
+		}
+		if err == nil && ready.Status != 503 {
+			t.Fatalf("readiness is %d", ready.Status)
+		}
+		return err != nil
+	})
 	close(proceed)
 	finishes().OK()
 	wantHeader(t, hangs(), "X-Should-Retry", "false")

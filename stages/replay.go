@@ -88,9 +88,14 @@ func (c *call) admit(ctx context.Context) error {
 			return err
 		}
 		row := &stored.Conversation
-		if row.Node == c.settings.Node {
-			// This call holds the lock, so an open attempt of this node has ended unrecorded.
-			*row = row.Abandon()
+		if row.InFlight() && row.Node == c.settings.Node {
+			// This call holds the lock, so that attempt has ended without being recorded.
+			change := replay.Change{From: row.Stamp, To: row.Abandon()}
+			change.To.Stamp = row.Stamp.Next()
+			if err := c.gateway.options.Core.Commit(ctx, c.caller, c.id, change); err != nil {
+				return err
+			}
+			*row = change.To
 		}
 		arrival := replay.Arrival{History: c.history, Pin: c.pin(), Session: c.session}
 		c.turn, err = replay.Admit(stored, arrival, c.settings.Rules, time.Now())

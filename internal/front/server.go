@@ -82,9 +82,8 @@ func New(calls context.Context, options Options) *Server {
 // Serve accepts connections until Shutdown.
 func (s *Server) Serve(l net.Listener) error { return s.http.Serve(listener{l, s}) }
 
-// Drain has each connection close after its next response, and returns once
-// the admitted model calls have ended, or ctx. Until then new ones are refused
-// and the other routes go on, so that readiness can say why.
+// Drain refuses new model calls, has each connection close after its next
+// response, and returns once the admitted calls have ended, or ctx.
 func (s *Server) Drain(ctx context.Context) {
 	s.stopping.Store(true)
 	if s.options.Gateway != nil {

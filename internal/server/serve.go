@@ -16,8 +16,14 @@ import (
 	"github.com/pcgateway/pcgateway/internal/front"
 )
 
-// cutOffWait is how long calls that were cut off get to record their outcome.
-const cutOffWait = 6 * time.Second
+const (
+	// noticeTime is how long a busy server that is stopping still answers that it
+	// is not ready. It then closes its port, which lets a proxy try another node
+	// even for a POST.
+	noticeTime = 2 * time.Second
+	// cutOffWait is how long calls that were cut off get to record their outcome.
+	cutOffWait = 6 * time.Second
+)
 
 // serve answers on the TCP port until ctx ends. Requests that are no model
 // calls go to other.
@@ -62,18 +68,14 @@ func (g *gateway) serve(ctx context.Context, cfg *config.Config, other http.Hand
 	grace, expired := context.WithTimeout(grace, cfg.HTTP.ShutdownGrace.Duration())
 	defer expired()
 	log.Info("stopping: admitted calls may finish; a second signal cuts them off")
-	server.Drain(grace)
-
-	// Requests that are no model calls are short, and get a moment of their own.
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), cutOffWait)
-	defer cancel()
-	if grace.Err() != nil {
+	notice, noticed := context.WithTimeout(grace, noticeTime)
+	defer noticed()
+	server.Drain(notice)
+	if server.Shutdown(grace) != nil {
 		cutOff()
-	} else {
-		defer time.AfterFunc(cutOffWait/2, cutOff).Stop()
-	}
-	if server.Shutdown(last) != nil {
-		log.Warn("some clients were still connected at the end")
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), cutOffWait)
+		defer cancel()
+		server.Drain(last)
 	}
 	return nil
 }

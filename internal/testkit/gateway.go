@@ -12,13 +12,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/pcgateway/pcgateway/internal/core/store/storetest"
 )
@@ -116,32 +117,34 @@ func (g *Gateway) WriteConfig(config string) {
 		base += "  upstream_profiles: {m: {protocol: [openai-chat, openai-responses, anthropic-messages], base_url: " + upstream.URL + "}}\n"
 		config = strings.ReplaceAll(config, "$UPSTREAM", upstream.URL)
 	}
-	var merged, overrides yaml.MapSlice
-	must(g.t, yaml.UnmarshalWithOptions([]byte(base), &merged, yaml.UseOrderedMap()))
-	must(g.t, yaml.UnmarshalWithOptions([]byte(strings.ReplaceAll(config, "$SCOPE", g.Scope)), &overrides, yaml.UseOrderedMap()))
-	text, err := yaml.Marshal(merge(merged, overrides))
+	var merged, overrides yaml.Node
+	must(g.t, yaml.Unmarshal([]byte(base), &merged))
+	must(g.t, yaml.Unmarshal([]byte(strings.ReplaceAll(config, "$SCOPE", g.Scope)), &overrides))
+	for _, root := range overrides.Content {
+		merge(merged.Content[0], root)
+	}
+	text, err := yaml.Marshal(&merged)
 	must(g.t, err)
 	must(g.t, os.WriteFile(g.ConfigFile+".new", text, 0o600))
 	must(g.t, os.Rename(g.ConfigFile+".new", g.ConfigFile))
 }
 
-func merge(base, overrides yaml.MapSlice) yaml.MapSlice {
-next:
-	for _, override := range overrides {
-		for i := range base {
-			if base[i].Key != override.Key {
-				continue
-			}
-			inner, isMap := base[i].Value.(yaml.MapSlice)
-			if more, alsoMap := override.Value.(yaml.MapSlice); isMap && alsoMap {
-				override.Value = merge(inner, more)
-			}
-			base[i] = override
-			continue next
-		}
-		base = append(base, override)
+// merge lays overrides over base. A mapping's content alternates keys and values.
+func merge(base, overrides *yaml.Node) {
+	if base.Kind != yaml.MappingNode || overrides.Kind != yaml.MappingNode {
+		*base = *overrides
+		return
 	}
-	return base
+next:
+	for override := range slices.Chunk(overrides.Content, 2) {
+		for member := range slices.Chunk(base.Content, 2) {
+			if member[0].Value == override[0].Value {
+				merge(member[1], override[1])
+				continue next
+			}
+		}
+		base.Content = append(base.Content, override...)
+	}
 }
 
 // Launch starts a gateway that is not running and waits until it serves.

@@ -14,7 +14,7 @@ import (
 )
 
 // readBufferSize is the largest read, and the limit on a reply's head.
-const readBufferSize = 64 << 10
+const readBufferSize = 16 << 10
 
 var errApprovalExpired = errors.New("the approval expired before the first byte was written")
 
