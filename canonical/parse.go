@@ -76,8 +76,8 @@ func (d *Document) Root() Value {
 // Source returns the text that d indexes.
 func (d *Document) Source() []byte { return d.src }
 
-// IndexBytes returns the memory that the index needs: 16 bytes for each value and key.
-func (d *Document) IndexBytes() int { return 16 * len(d.nodes) }
+// IndexBytes returns the memory that the index takes: about 16 bytes for each value and key.
+func (d *Document) IndexBytes() int { return 16 * cap(d.nodes) }
 
 // Reset lets go of the source, and of an index too large to be worth keeping.
 func (d *Document) Reset() {

@@ -2,6 +2,7 @@ package canonical
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -88,14 +89,22 @@ func AppendUnescaped(dst, escaped []byte) []byte {
 	}
 }
 
+var needsEscape = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return table
+}()
+
 // AppendEscaped appends text as the inside of a JSON string. The spelling is
 // fixed for good: replayed blocks must keep their bytes across versions.
 func AppendEscaped[Text string | []byte](dst []byte, text Text) []byte {
 	const hex = "0123456789abcdef"
 	done := 0
+	dst = slices.Grow(dst, len(text)+len(text)/8)
 	for i := range len(text) {
 		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
+		if !needsEscape[c] {
 			continue
 		}
 		dst, done = append(dst, text[done:i]...), i+1

@@ -74,7 +74,7 @@ func (v Value) Escaped() []byte {
 // are the source's unless the string has escapes, which costs an allocation.
 func (v Value) Text() []byte {
 	if v.Kind() == String && v.doc.nodes[v.index].escaped {
-		return AppendUnescaped(nil, v.Escaped())
+		return AppendUnescaped(make([]byte, 0, len(v.Escaped())), v.Escaped())
 	}
 	return v.Escaped()
 }

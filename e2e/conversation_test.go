@@ -196,6 +196,14 @@ func TestABlockedReplyIsNotPaidForAgain(t *testing.T) {
 		wantHeader(t, g.In("c").Call(mock.Chat, body).Refused(403, "response_blocked"), "X-Should-Retry", "false")
 	}
 	wantSent(t, up, 1)
+
+	// Nor is one that ends in the provider's own error.
+	delta := mock.Chat.Events(mock.Say("Project Nightjar"))[1]
+	up.Play(testkit.Raw(200, "text/event-stream", string(delta)+`data: {"error":{"message":"busy"}}`+"\n\n"))
+	for range 2 {
+		g.In("d").Call(mock.Chat, agentRequest(mock.Chat, heronQuestion)).Refused(403, "response_blocked")
+	}
+	wantSent(t, up, 2)
 	up.Play(testkit.Answering(testkit.OK))
 	g.In("c").Ask(mock.Chat, heronQuestion, followUp).OK()
 }

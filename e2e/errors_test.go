@@ -137,7 +137,8 @@ gateway:
 			w.Header().Set("X-Request-Id", "Project Nightjar")
 			testkit.Answering(answer)(w, r)
 		}, 403, "response_blocked", "ready"},
-		"a refused key": {testkit.Raw(401, "application/json", `{"error":{"message":"partial key"}}`), 502, "upstream_auth", "ready"},
+		"one in an error's deltas": {testkit.Raw(500, "text/event-stream", string(mock.Chat.Stream(mock.Say("partial Project Ni", "ghtjar")))), 403, "response_blocked", "ready"},
+		"a refused key":            {testkit.Raw(401, "application/json", `{"error":{"message":"partial key"}}`), 502, "upstream_auth", "ready"},
 		"a redirect": {func(w http.ResponseWriter, r *testkit.Received) {
 			http.Redirect(w, r.Request, up.URL+"/chat/completions", http.StatusTemporaryRedirect)
 		}, 502, "upstream_error", "ready"},

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -214,4 +215,30 @@ func TestObserveRelaysAStreamLiveAndStillEnforcesRequests(t *testing.T) {
 	}
 	g.AwaitLog("only observed")
 	g.In("c").Call(mock.Chat, agentRequest(mock.Chat, heronQuestion, mock.Assistant(answer), followUp)).Refused(403, "content_blocked")
+}
+
+func TestObserveReportsAStreamThatIsCut(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "privacy: {forbidden_values: [Project Nightjar]}\ngateway: {output_mode: observe}")
+	unfinished := testkit.Raw(200, "text/event-stream", string(bytes.Join(mock.Chat.Events(mock.Say("Project Ni", "ghtjar"))[:3], nil)))
+	for n, script := range []testkit.Script{unfinished, func(w http.ResponseWriter, r *testkit.Received) {
+		unfinished(w, r)
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}} {
+		up.Play(script)
+		if r := g.Call(mock.Chat, agentRequest(mock.Chat, followUp)); !strings.Contains(r.Body, "upstream_error") || strings.Contains(r.Body, "released") {
+			t.Errorf("the stream ends %s", r.Body)
+		}
+		testkit.Eventually(t, "the match is logged", func() bool { return strings.Count(g.Log(), "only observed") == n+1 })
+	}
+}
+
+func TestAnExplicitConversationOutranksAnAgentsHeader(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "")
+	c := g.In("c").With("x-session-id", "s")
+	c.Ask(mock.Chat, heronQuestion).OK()
+	wantBlocks(t, up, 1)
+	c.Ask(mock.Chat, followUp).Refused(400, "history_conflict")
 }

@@ -12,9 +12,9 @@ type Rules struct {
 	ResendUnknown bool
 }
 
-// RefusalMemory is how long a request whose reply was withheld gets the same
+// refusalMemory is how long a request whose reply was withheld gets the same
 // refusal again, in place of a second paid attempt.
-const RefusalMemory = 5 * time.Minute
+const refusalMemory = 5 * time.Minute
 
 // Arrival is a request that asks to go on with a conversation.
 type Arrival struct {
@@ -47,7 +47,7 @@ func Admit(stored Snapshot, a Arrival, rules Rules, now time.Time) (*Turn, error
 	}
 
 	repeat := c.Pin.Profile == a.Pin.Profile && c.Request == a.History.End()
-	if repeat && c.Refusal != "" && c.State == Ready && now.Before(c.Updated.Add(RefusalMemory)) {
+	if repeat && c.Refusal != "" && c.State == Ready && now.Before(c.Updated.Add(refusalMemory)) {
 		return nil, ErrWithheld
 	}
 	if c.Pin.Profile == a.Pin.Profile && c.Unresolved.Count > 0 && c.Unresolved == a.History.End() && !rules.ResendUnknown {
@@ -66,6 +66,10 @@ func Admit(stored Snapshot, a Arrival, rules Rules, now time.Time) (*Turn, error
 		t.Lost = c.Lost
 		t.dropAll()
 		t.row.Created = now
+	case len(a.History) >= c.Request.Count && !a.History.passes(c.Settled):
+		// Not compaction: an early message was edited, and the later ones lose their blocks.
+		t.Lost = c.Blocks - withContent(t.Blocks)
+		t.row.Lost += t.Lost
 	}
 	t.openEpoch()
 	return t, nil
@@ -87,10 +91,19 @@ func (c Conversation) continuation(a Arrival) (Point, error) {
 		return Point{}, ErrTargetChanged
 	case delivered:
 		return reply, nil
-	case a.History.End() == c.Request, len(c.Replies) == 0 && a.History.Passes(c.Settled):
+	case a.History.End() == c.Request, len(c.Replies) == 0 && a.History.passes(c.Settled):
 		// A regeneration, or a turn in place of one that got no answer.
 		return c.Settled, nil
 	default:
 		return Point{}, ErrHistoryChanged
 	}
+}
+
+func withContent(blocks []Placed) (count int) {
+	for _, b := range blocks {
+		if b.Content != "" {
+			count++
+		}
+	}
+	return count
 }

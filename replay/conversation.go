@@ -68,8 +68,7 @@ type Conversation struct {
 	Replies []Point
 	// Refusal is the code under which its reply was withheld, if it was.
 	Refusal string
-	// Unresolved is the request of an earlier epoch whose outcome stayed unknown.
-	// It is remembered until another gets its reply.
+	// Unresolved is the last request of an earlier epoch whose outcome stayed unknown.
 	Unresolved Point
 
 	// Node made the last attempt, which cannot outlast Deadline.

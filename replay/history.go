@@ -17,8 +17,8 @@ func (h History) End() Point {
 	return Point{len(h), h[len(h)-1]}
 }
 
-// Passes reports whether h starts with the history that ends at p.
-func (h History) Passes(p Point) bool { return p.Count <= len(h) && h[:p.Count].End() == p }
+// passes reports whether h starts with the history that ends at p.
+func (h History) passes(p Point) bool { return p.Count <= len(h) && h[:p.Count].End() == p }
 
 // Placed is a block with the index of its message in a History.
 type Placed struct {
@@ -50,7 +50,7 @@ func (h History) Place(blocks []Block) (placed []Placed, strays []canonical.Anch
 }
 
 func (h History) firstPassed(points []Point) (Point, bool) {
-	if i := slices.IndexFunc(points, h.Passes); i >= 0 {
+	if i := slices.IndexFunc(points, h.passes); i >= 0 {
 		return points[i], true
 	}
 	return Point{}, false

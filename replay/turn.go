@@ -74,7 +74,7 @@ func (t *Turn) Send(node string, deadline, now time.Time) Change {
 // delivery cannot outlast deadline.
 func (t *Turn) Authorize(replies []Point, deadline, now time.Time) Change {
 	c := t.row
-	c.Replies, c.Deadline, c.Unresolved = replies, deadline, Point{}
+	c.Replies, c.Deadline = replies, deadline
 	return t.step(c, ReleaseAuthorized, now)
 }
 

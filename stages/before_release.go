@@ -32,13 +32,14 @@ func (c *call) BeforeRelease(ctx context.Context) (releasable, error) {
 	defer c.texts.reset()
 	defer c.reply.Reset(nil)
 	if err := c.readReply(); err != nil {
-		return releasable{}, err
+		return releasable{}, c.reportRelayed(ctx, err)
 	}
 	validUntil, err := c.checkReply(ctx)
 	if err != nil {
 		return releasable{}, err
 	}
-	if failure := c.reply.Failure; failure != nil {
+	if failure := c.reply.Failure; failure != nil && c.succeeded() {
+		c.event.Outcome = pipeline.Failed
 		return releasable{}, failure
 	}
 	if c.turn != nil && c.succeeded() {
@@ -64,7 +65,7 @@ func (c *call) screenStatus() error {
 			"The provider answered with a redirect (status %d), which is never followed. The operator must correct the profile's base_url.", c.status)).
 			Because("redirect")
 	case c.succeeded() && c.begun && !c.streamed:
-		return pipeline.Refuse(pipeline.UpstreamError, "The provider did not stream its reply as asked. Send the request without streaming.")
+		return pipeline.Refuse(pipeline.UpstreamError, "The provider did not stream its reply as asked. Call it without streaming.")
 	default:
 		return nil
 	}
@@ -74,28 +75,42 @@ func (c *call) screenStatus() error {
 func (c *call) readReply() error {
 	r := &c.reply
 	r.Reset(c.body.Bytes)
-	if !c.succeeded() || c.isCount() {
+	if c.isCount() || !c.succeeded() && !c.streamed {
 		return nil
 	}
 	r.Stream, r.WantHistory = c.streamed, c.turn != nil
 	err := c.in.Protocol.ReadReply(r)
-	c.event.Usage = r.Usage
-	if r.Failure != nil {
-		c.event.Outcome = pipeline.Failed
+	if !c.succeeded() {
+		// An error need not be whole, but its deltas are joined, and none of it passes unread.
+		r.Opaque = r.Opaque[:0]
+		return nil
 	}
-	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok {
+	c.event.Usage = r.Usage
+	switch refusal, refused := errors.AsType[*pipeline.Refusal](err); {
+	case refused:
 		if refusal.Reason == "response_incomplete" {
 			c.event.Outcome = pipeline.Unknown
 		}
-		return refusal.In(canonical.Value{})
-	}
-	if err != nil {
+		return new(*refusal).In(canonical.Value{})
+	case err != nil:
 		return errInternal
-	}
-	if c.route.Observe {
+	case c.route.Observe:
 		return nil
+	default:
+		return c.admitOpaque(&r.Inspection, "reply", func(offset int) string { return c.replyPaths()(offset) })
 	}
-	return c.admitOpaque(&r.Inspection, "reply", c.replyPath)
+}
+
+// reportRelayed checks what the client has had of a stream that ended in fault.
+func (c *call) reportRelayed(ctx context.Context, fault error) error {
+	if !c.relayed {
+		return fault
+	}
+	_, _ = c.checkReply(ctx) // for a relayed reply it only logs
+	if refusal, ok := errors.AsType[*pipeline.Refusal](fault); ok && refusal.Code == pipeline.UpstreamError {
+		return pipeline.Refuse(refusal.Code, "The provider's reply ended before it was complete, and was not asked for again.").Because(refusal.Reason)
+	}
+	return fault
 }
 
 func (c *call) checkReply(ctx context.Context) (validUntil time.Time, err error) {

@@ -39,7 +39,11 @@ func (c *call) Buffer(ctx context.Context, request sendable) error {
 
 	c.event.Outcome = pipeline.Unknown
 	if err := c.route.Upstream.Send(ctx, &c.attempt, receiver); err != nil {
-		return c.upstreamRefusal(err)
+		if c.relayed {
+			c.texts.reset()
+			_ = c.readReply() // for its joined texts
+		}
+		return c.reportRelayed(ctx, c.upstreamRefusal(err))
 	}
 	if c.event.Outcome = pipeline.Withheld; !c.succeeded() {
 		c.event.Outcome = pipeline.Failed
@@ -91,9 +95,12 @@ func (c *call) upstreamRefusal(err error) error {
 	case errors.Is(err, pipeline.ErrTimeout):
 		return pipeline.Refuse(pipeline.UpstreamTimeout,
 			"The provider did not finish within the gateway's upstream_timeout_seconds. The call may have been paid for, and was not repeated.")
+	case errors.Is(err, context.Canceled):
+		return pipeline.Refuse(pipeline.UpstreamError,
+			"The gateway stopped before the provider had finished. The call may have been paid for, and was not repeated.").Because("stopped")
 	default:
 		return pipeline.Refuse(pipeline.UpstreamError,
-			"The connection to the provider ended before its reply did. The call may have been paid for, and was not repeated.").Because("response_incomplete")
+			"The provider's reply was cut off or could not be decoded; the gateway's log says which. The call may have been paid for, and was not repeated.").Because("response_incomplete")
 	}
 }
 

@@ -5,12 +5,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
 // Classify tells an auxiliary request, a tool turn and a new user message apart.
 func (c *call) Classify(context.Context) error {
-	c.auxiliary = c.isCount() || c.agent.isAuxiliary(c.in.Headers, &c.request)
+	// A host that names the conversation itself also keeps other calls out of it.
+	c.auxiliary = c.isCount() || (c.session || c.id == "") && c.agent.isAuxiliary(c.in.Headers, &c.request)
 	if c.id == "" || c.auxiliary {
 		return nil
 	}
@@ -19,7 +21,7 @@ func (c *call) Classify(context.Context) error {
 		if c.request.Messages[index].Role != pipeline.User {
 			break
 		}
-		if slices.ContainsFunc(c.textsOf(index), func(t pipeline.MessagePart) bool { return c.isQuestion(t.Value.Text()) }) {
+		if slices.ContainsFunc(c.textsOf(index), func(t pipeline.MessagePart) bool { return c.isQuestion(t.Value) }) {
 			c.question = place
 			break
 		}
@@ -30,8 +32,13 @@ func (c *call) Classify(context.Context) error {
 	return nil
 }
 
-func (c *call) isQuestion(text []byte) bool {
-	return len(bytes.TrimSpace(text)) > 0 && !c.agent.wrote(text)
+// isQuestion reports whether a text is the user's own, and not blank.
+func (c *call) isQuestion(text canonical.Value) bool {
+	if escaped := text.Escaped(); c.agent == nil && len(escaped) > 0 && escaped[0] > ' ' && escaped[0] != '\\' {
+		return true // without decoding it
+	}
+	decoded := text.Text()
+	return len(bytes.TrimSpace(decoded)) > 0 && !c.agent.wrote(decoded)
 }
 
 // textsOf returns the texts of one user message.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
@@ -77,4 +78,18 @@ func (c *call) replace(b *budget.Buffer, content []byte) bool {
 	}
 	b.Bytes = append(b.Bytes, content...)
 	return true
+}
+
+// replacedPart returns the part of before that after does not share, widened
+// to whole tokens so that no value in it is cut.
+func replacedPart(before, after []byte, tokenAt func(offset int) canonical.Span) []byte {
+	shared := min(len(before), len(after))
+	head, tail := 0, 0
+	for head < shared && before[head] == after[head] {
+		head++
+	}
+	for tail < shared-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
+		tail++
+	}
+	return before[tokenAt(head).Start:tokenAt(len(before)-tail).End]
 }

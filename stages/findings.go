@@ -1,13 +1,10 @@
 package stages
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
@@ -36,9 +33,9 @@ func (c *call) check(ctx context.Context, phase corebridge.Phase, body []byte, c
 
 // report logs the matches that were let through.
 func (c *call) report(slot pipeline.Slot, findings []corebridge.Finding) {
-	c.event.Observed += len(findings)
-	for _, finding := range findings[:min(len(findings), maxLoggedFindings)] {
-		c.logFinding("a privacy rule matched and was only observed", slot, finding)
+	if len(findings) > 0 {
+		c.event.Observed += len(findings)
+		c.logFindings("a privacy rule matched and was only observed", slot, findings[:min(len(findings), maxLoggedFindings)]...)
 	}
 }
 
@@ -55,7 +52,7 @@ func (c *call) denial(slot pipeline.Slot, decision corebridge.Decision) *pipelin
 // block refuses for a finding. It says where, never what.
 func (c *call) block(slot pipeline.Slot, finding corebridge.Finding) *pipeline.Refusal {
 	c.event.Rule = finding.Rule
-	place := c.logFinding("a privacy rule blocked", slot, finding)
+	place := c.logFindings("a privacy rule blocked", slot, finding)
 	if slot == pipeline.BeforeRelease {
 		return at(pipeline.Refuse(pipeline.ResponseBlocked, fmt.Sprintf(
 			"The reply matches the privacy rule %s and was withheld. Ask in another way, or have the value added to privacy.allow.",
@@ -69,45 +66,22 @@ func (c *call) block(slot pipeline.Slot, finding corebridge.Finding) *pipeline.R
 		"The request matches the privacy rule %s and was not sent. %s", finding.Rule, way)).Because("forbidden_content"), place)
 }
 
-func (c *call) logFinding(message string, slot pipeline.Slot, finding corebridge.Finding) (place string) {
-	from := origin{at: finding.Span.Start}
-	if finding.InTexts {
-		from = c.texts.originOf(finding.Span.Start)
+// logFindings returns the place of the last.
+func (c *call) logFindings(message string, slot pipeline.Slot, findings ...corebridge.Finding) (place string) {
+	path := c.requestPath
+	if slot == pipeline.BeforeRelease {
+		path = c.replyPaths()
 	}
-	switch {
-	case from.name != "":
-		place = from.name
-	case slot == pipeline.BeforeRelease:
-		place = c.replyPath(from.at)
-	default:
-		place = c.requestPath(from.at)
-	}
-	c.gateway.options.Logger.Warn(message, "request_id", c.requestID(), "principal", c.access.Principal,
-		"phase", slot.String(), "rule", finding.Rule, "path", place, "fingerprint", finding.Fingerprint)
-	return place
-}
-
-func (c *call) isField(key string) bool { return slices.Contains(c.wire.Fields, key) }
-
-func (c *call) requestPath(offset int) string { return c.doc.Path(offset, c.isField) }
-
-// replyPath is the JSON path of offset in the reply or, for a stream, in the
-// data on its line.
-func (c *call) replyPath(offset int) string {
-	var doc canonical.Document
-	body := c.body.Bytes
-	if !c.streamed {
-		_ = doc.Parse(body) // what is no JSON has the path $
-		return doc.Path(offset, c.isField)
-	}
-	start := bytes.LastIndexAny(body[:offset], "\r\n") + 1
-	line := body[start:]
-	if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
-		line = line[:end]
-	}
-	place := fmt.Sprintf("line %d of the stream", bytes.Count(body[:start], []byte("\n"))+1)
-	if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && doc.Parse(data) == nil {
-		return doc.Path(offset-start-len("data:"), c.isField) + " in " + place
+	for _, finding := range findings {
+		from := origin{at: finding.Span.Start}
+		if finding.InTexts {
+			from = c.texts.originOf(finding.Span.Start)
+		}
+		if place = from.name; place == "" {
+			place = path(from.at)
+		}
+		c.gateway.options.Logger.Warn(message, "request_id", c.requestID(), "principal", c.access.Principal,
+			"phase", slot.String(), "rule", finding.Rule, "path", place, "fingerprint", finding.Fingerprint)
 	}
 	return place
 }

@@ -114,10 +114,10 @@ func (s *settings) route(model []byte) *route {
 // it off.
 func (g *Gateway) Serve(ctx context.Context, in *Inbound, client Client) {
 	c, _ := g.calls.Get().(*call)
+	defer g.calls.Put(c)
+	defer c.reset()
 	c.begin(g, in, client)
 	c.finish(ctx, c.run(ctx))
-	c.reset()
-	g.calls.Put(c)
 }
 
 // Models returns the aliases that the caller may use, in order. An error is a

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
-	"github.com/pcgateway/pcgateway/internal/tokens"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
@@ -64,18 +63,9 @@ func (c *call) recall(ctx context.Context, block replay.Block) (replay.Block, er
 func (c *call) query() string {
 	var texts []string
 	for _, part := range c.textsOf(c.messages[c.question]) {
-		if text := part.Value.Text(); c.isQuestion(text) {
-			texts = append(texts, string(text))
+		if c.isQuestion(part.Value) {
+			texts = append(texts, string(part.Value.Text()))
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-// fitsWindow reports whether the request would keep within the token budget
-// with one more block.
-func (c *call) fitsWindow(content string) bool {
-	if c.route.ContextWindow == 0 || content == "" {
-		return true
-	}
-	return c.estimateInput()+tokens.Estimate(appendBlock(nil, content))+c.reservedOutput() <= c.route.ContextWindow
 }

@@ -80,13 +80,6 @@ func foreign(err error) error {
 	return errInternal
 }
 
-// at gives a new refusal its place.
-func at(refusal *pipeline.Refusal, path string) *pipeline.Refusal {
-	refusal.Param = path
-	refusal.Message += " Place: " + path
-	return refusal
-}
-
 // refusalOf returns what the client is told about err.
 func (c *call) refusalOf(err error) *pipeline.Refusal {
 	shared, ok := errors.AsType[*pipeline.Refusal](err)
@@ -98,6 +91,9 @@ func (c *call) refusalOf(err error) *pipeline.Refusal {
 	r := *shared
 	if r.Status < http.StatusBadRequest {
 		r.Status = pipeline.Refuse(r.Code, "").Status
+	}
+	if c.event.Outcome == pipeline.Withheld && c.turn != nil && r.Code != pipeline.ContextRefreshRequired {
+		r.Message += " The same messages get this refusal again for five minutes; any new one goes on."
 	}
 	if r.At.Exists() {
 		at(&r, c.requestPath(r.At.Span().Start)).At = canonical.Value{}

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -13,6 +14,9 @@ import (
 )
 
 const eventStream = "text/event-stream; charset=utf-8"
+
+// byteOrderMark may start a stream, but would spoil an event after a heartbeat.
+var byteOrderMark = []byte("\ufeff")
 
 // Release writes the provider's own bytes to the client.
 func (c *call) Release(_ context.Context, reply releasable) error {
@@ -32,7 +36,7 @@ func (c *call) Release(_ context.Context, reply releasable) error {
 	case c.relayed:
 		_ = c.client.End() // a client may hang up at the last event, which it has had
 	case c.begun:
-		if err = c.client.Continue(reply.body); err == nil {
+		if err = c.client.Continue(bytes.TrimPrefix(reply.body, byteOrderMark)); err == nil {
 			_ = c.client.End()
 		}
 	case c.streamed:

@@ -81,32 +81,32 @@ func (c *call) load(ctx context.Context) (replay.Snapshot, error) {
 }
 
 func (c *call) admit(ctx context.Context) error {
-	const deliveryPolls, deliveryPoll = 20, 25 * time.Millisecond
-	for polls := 0; ; polls++ {
+	stored, err := c.loadSettled(ctx)
+	if err != nil {
+		return err
+	}
+	arrival := replay.Arrival{History: c.history, Pin: c.pin(), Session: c.session}
+	if c.turn, err = replay.Admit(stored, arrival, c.settings.Rules, time.Now()); errors.Is(err, replay.ErrWithheld) {
+		return withheldAgain(pipeline.Code(stored.Conversation.Refusal))
+	}
+	return err
+}
+
+// loadSettled is load, once the end of the last call has been recorded.
+func (c *call) loadSettled(ctx context.Context) (replay.Snapshot, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
 		stored, err := c.load(ctx)
-		if err != nil {
-			return err
-		}
-		row := &stored.Conversation
-		if row.InFlight() && row.Node == c.settings.Node {
+		switch row := stored.Conversation; {
+		case err == nil && row.InFlight() && row.Node == c.settings.Node:
 			// This call holds the lock, so that attempt has ended without being recorded.
-			change := replay.Change{From: row.Stamp, To: row.Abandon()}
-			change.To.Stamp = row.Stamp.Next()
-			if err := c.gateway.options.Core.Commit(ctx, c.caller, c.id, change); err != nil {
-				return err
-			}
-			*row = change.To
-		}
-		arrival := replay.Arrival{History: c.history, Pin: c.pin(), Session: c.session}
-		c.turn, err = replay.Admit(stored, arrival, c.settings.Rules, time.Now())
-		switch {
-		case errors.Is(err, replay.ErrWithheld):
-			return withheldAgain(pipeline.Code(row.Refusal))
-		case errors.Is(err, replay.ErrBusy) && row.State == replay.ReleaseAuthorized && polls < deliveryPolls:
+			stored.Conversation = row.Abandon()
+			stored.Conversation.Stamp = row.Stamp.Next()
+			return stored, c.gateway.options.Core.Commit(ctx, c.caller, c.id, replay.Change{From: row.Stamp, To: stored.Conversation})
+		case err == nil && row.At(time.Now()).State == replay.ReleaseAuthorized && pause < time.Second:
 			// Another node is about to record that it has delivered.
-			time.Sleep(deliveryPoll)
+			time.Sleep(pause)
 		default:
-			return err
+			return stored, err
 		}
 	}
 }

@@ -83,17 +83,3 @@ func (c *call) skip(content *pipeline.Inspection) []canonical.Span {
 	}
 	return c.skipped
 }
-
-// replacedPart returns the part of before that after does not share, widened
-// to whole tokens so that no value in it is cut.
-func replacedPart(before, after []byte, tokenAt func(offset int) canonical.Span) []byte {
-	shared := min(len(before), len(after))
-	head, tail := 0, 0
-	for head < shared && before[head] == after[head] {
-		head++
-	}
-	for tail < shared-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
-		tail++
-	}
-	return before[tokenAt(head).Start:tokenAt(len(before)-tail).End]
-}

@@ -140,6 +140,8 @@ func piExtension(t Target) string {
 	return strings.NewReplacer(`"BASE_URL"`, quote(t.base()), `"MCP_URL"`, quote(t.mcp()), `"MODEL"`, quote(t.Model)).Replace(piSource)
 }
 
+// claudeSettings raise the idle limit of ten minutes, which no ping extends,
+// above the gateway's own timeout.
 func claudeSettings(t Target) string {
 	var choice string
 	if t.Model != "" {
@@ -147,7 +149,7 @@ func claudeSettings(t Target) string {
 	}
 	return fmt.Sprintf(`{%s
   "apiKeyHelper": "printenv %s",
-  "env": {"ANTHROPIC_BASE_URL": %s}
+  "env": {"ANTHROPIC_BASE_URL": %s, "CLAUDE_STREAM_IDLE_TIMEOUT_MS": "1200000"}
 }
 `, choice, tokenVariable, quote(t.Origin+t.MountPath))
 }

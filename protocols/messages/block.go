@@ -21,19 +21,7 @@ func inspectContent(in *pipeline.Inspection, content canonical.Value) {
 func inspectBlock(in *pipeline.Inspection, block canonical.Value) {
 	switch string(block.Get("type").Text()) {
 	case "image", "document":
-		source := block.Get("source")
-		in.CheckKeys(source, fields)
-		switch string(source.Get("type").Text()) {
-		case "text":
-			in.Adjoin(source.Get("data"))
-		case "content":
-			inspectContent(in, source.Get("content"))
-		default:
-			in.AddIndirect(pipeline.Media, block)
-			if source.Get("type").Is("base64") && isBinary(source.Get("media_type").Text()) {
-				in.AddOpaque(pipeline.Media, source.Get("data"))
-			}
-		}
+		inspectSource(in, block)
 	case "tool_result", "search_result":
 		in.Separate()
 		inspectContent(in, block.Get("content"))
@@ -41,6 +29,28 @@ func inspectBlock(in *pipeline.Inspection, block canonical.Value) {
 		in.AddIndirect(pipeline.HostedTools, block)
 	case "tool_addition":
 		readTool(in, block.Get("tool").Get("definition"))
+	case "text":
+	default:
+		// A kind of media that is newer than this adapter.
+		if block.Get("source").Kind() == canonical.Object {
+			inspectSource(in, block)
+		}
+	}
+}
+
+func inspectSource(in *pipeline.Inspection, block canonical.Value) {
+	source := block.Get("source")
+	in.CheckKeys(source, fields)
+	switch string(source.Get("type").Text()) {
+	case "text":
+		in.Adjoin(source.Get("data"))
+	case "content":
+		inspectContent(in, source.Get("content"))
+	default:
+		in.AddIndirect(pipeline.Media, block)
+		if source.Get("type").Is("base64") && isBinary(source.Get("media_type").Text()) {
+			in.AddOpaque(pipeline.Media, source.Get("data"))
+		}
 	}
 }
 

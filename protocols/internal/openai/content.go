@@ -35,29 +35,39 @@ func ReadContent(in *pipeline.Inspection, content canonical.Value, fields []stri
 		}
 	case canonical.Object:
 		in.CheckKeys(content, fields)
-		if text := PartText(content); text.Exists() {
+		text := PartText(content)
+		if text.Exists() {
 			add(text)
-		} else {
-			readMedia(in, content, fields)
+		}
+		if kind := mediaKind(content); kind != nil {
+			readMedia(in, content, kind, fields)
+		} else if !text.Exists() {
+			in.Adjoin(content.Get("text"))
 		}
 	default:
 	}
 }
 
-func readMedia(in *pipeline.Inspection, part canonical.Value, fields []string) {
-	kind := part.Get("type").Text()
-	if len(kind) == 0 {
-		// vLLM takes a part without a type, going by its key.
-		for key := range part.Members() {
-			if namesMedia(key.Text()) {
-				kind = key.Text()
-			}
+// mediaKind returns the type of a part that holds media, and otherwise nil.
+func mediaKind(part canonical.Value) []byte {
+	switch kind := part.Get("type").Text(); string(kind) {
+	case "text", "input_text", "output_text":
+		return nil
+	default:
+		if namesMedia(kind) {
+			return kind
 		}
 	}
-	if !namesMedia(kind) {
-		in.Adjoin(part.Get("text"))
-		return
+	// vLLM takes a part without a type, going by its key.
+	for key, v := range part.Members() {
+		if v.IsSet() && (namesMedia(key.Text()) || key.Is("source")) {
+			return key.Text()
+		}
 	}
+	return nil
+}
+
+func readMedia(in *pipeline.Inspection, part canonical.Value, kind []byte, fields []string) {
 	in.AddIndirect(pipeline.Media, part)
 	// Chat nests what Responses keeps in the part itself.
 	source := part
@@ -79,7 +89,7 @@ func readMedia(in *pipeline.Inspection, part canonical.Value, fields []string) {
 // namesMedia goes by the word, because compatible servers add types of their
 // own, such as video_url.
 func namesMedia(kind []byte) bool {
-	for _, word := range [...]string{"image", "audio", "video", "file", "screenshot"} {
+	for _, word := range [...]string{"image", "audio", "video", "file", "document", "screenshot"} {
 		if bytes.Contains(kind, []byte(word)) {
 			return true
 		}
