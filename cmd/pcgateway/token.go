@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/rand"
 	"fmt"
 	"strings"
 
@@ -26,7 +25,7 @@ stored nowhere. A running server accepts it as soon as the file is saved.`,
 		Example: "  pcgateway token ci --scope SCOPE_ID\n  pcgateway token prometheus --roles metrics.reader",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			token := "pcg_" + rand.Text()
+			token := access.NewToken()
 			if quiet {
 				_, err := fmt.Fprintln(cmd.OutOrStdout(), token)
 				return err

@@ -91,7 +91,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(r.Context()), requestIDKey{}, id), timeLimit)
 	defer cancel()
 	if !strings.HasPrefix(r.URL.Path, "/health/") {
-		caller := a.authenticate(r)
+		caller := a.config.Directory.Authenticate([]byte(access.Bearer(r.Header.Get("Authorization"))))
 		if caller == nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refusal(errUnauthorized).send(w)
@@ -104,14 +104,6 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a.mux.ServeHTTP(w, r.WithContext(ctx))
-}
-
-func (a *API) authenticate(r *http.Request) *access.Principal {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return nil
-	}
-	return a.config.Directory.Authenticate([]byte(strings.TrimSpace(token)))
 }
 
 func (a *API) unrouted(r *http.Request) response {

@@ -1,11 +1,7 @@
 package core
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,9 +11,6 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/privacy"
 	"github.com/pcgateway/pcgateway/internal/textfile"
 )
-
-// TokenFile holds the owner's bearer token, in the data directory.
-const TokenFile = "token"
 
 // settings are what a reload replaces. A call reads them once.
 type settings struct {
@@ -113,30 +106,4 @@ func PrivacyOptions(cfg *config.Config) (privacy.Options, error) {
 	options.Credentials = slices.DeleteFunc(options.Credentials, func(credential string) bool { return credential == "" })
 	slices.Sort(options.Credentials) // the policy's revision must not follow a map's order
 	return options, nil
-}
-
-// ownerToken reads the token at path, or writes a new one if there is none.
-func ownerToken(path string) (string, error) {
-	text, err := textfile.Read(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("the owner's token: %w", err)
-	}
-	if words := strings.Fields(text); len(words) == 1 {
-		return words[0], nil
-	} else if len(words) > 1 {
-		return "", fmt.Errorf("%s must hold the owner's token and nothing else; delete it to get a new token", path)
-	}
-	token := "pcg_" + rand.Text()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		err = file.Chmod(0o600) // an empty file may have been there with another mode
-		if err == nil {
-			_, err = file.WriteString(token + "\n")
-		}
-		err = errors.Join(err, file.Sync(), file.Close())
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot write the owner's token: %w", err)
-	}
-	return token, nil
 }

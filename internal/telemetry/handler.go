@@ -34,7 +34,8 @@ func (t *Telemetry) Handler(authenticate func(token []byte) *access.Principal, n
 			return
 		}
 		w.Header().Set("Cache-Control", "no-store")
-		switch caller := authenticate([]byte(tokenOf(r))); {
+		token := cmp.Or(access.Bearer(r.Header.Get("Authorization")), r.Header.Get("X-Api-Key"))
+		switch caller := authenticate([]byte(token)); {
 		case caller == nil:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "send Authorization: Bearer with the token of a principal that has the role "+role.String(), http.StatusUnauthorized)
@@ -47,13 +48,6 @@ func (t *Telemetry) Handler(authenticate func(token []byte) *access.Principal, n
 			serve(w, r)
 		}
 	})
-}
-
-func tokenOf(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return r.Header.Get("X-Api-Key")
 }
 
 // serveProfile stands in for net/http/pprof, which also serves the command

@@ -2,26 +2,10 @@ package access
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"sync/atomic"
 )
-
-// Digest is the SHA-256 of a bearer token. Tokens themselves are not kept.
-type Digest [sha256.Size]byte
-
-// DigestOf returns the digest of a token.
-func DigestOf(token string) Digest { return sha256.Sum256([]byte(token)) }
-
-// ParseDigest reads a digest in hexadecimal.
-func ParseDigest(text string) (Digest, error) {
-	raw, err := hex.DecodeString(text)
-	if err != nil || len(raw) != sha256.Size {
-		return Digest{}, errors.New("a token's SHA-256 is 64 hexadecimal digits, as `printf %s TOKEN | sha256sum` prints them")
-	}
-	return Digest(raw), nil
-}
 
 // Account is a principal and the token that proves it.
 type Account struct {
