@@ -4,18 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/pcgateway/pcgateway/internal/core/fault"
+	"github.com/pcgateway/pcgateway/internal/core/access"
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
 	"github.com/pcgateway/pcgateway/internal/core/record"
+	"github.com/pcgateway/pcgateway/internal/core/scope"
 	"github.com/pcgateway/pcgateway/internal/version"
 )
-
-var errOtherScope = fault.Forbidden("this connection is bound to one Scope by " + scopeHeader + "; leave scope_id out")
 
 // newMCP serves the tools without sessions, so that any node can answer any request.
 func (a *API) newMCP() http.Handler {
@@ -37,7 +38,8 @@ func (a *API) toolServer(bound bool) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "pcgateway", Version: version.String()},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	for _, e := range a.endpoints {
-		if !e.tool {
+		// A publication takes two Scopes.
+		if !e.tool || bound && e.request == reflect.TypeFor[artifact.PublishRequest]() {
 			continue
 		}
 		schema := e.schema()
@@ -65,12 +67,10 @@ func (a *API) callTool(ctx context.Context, e *endpoint, call *mcp.CallToolReque
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	reply := a.answer(ctx, e, func() ([]byte, error) {
-		if current == "" {
-			return arguments, nil
-		}
-		return e.confine(arguments, current)
-	})
+	if current != "" {
+		ctx, arguments = access.NewContext(ctx, access.FromContext(ctx).Confine(current)), e.inScope(arguments, current)
+	}
+	reply := a.answer(ctx, e, func() ([]byte, error) { return arguments, nil })
 	result := &mcp.CallToolResult{
 		Content: []mcp.Content{&mcp.TextContent{Text: string(reply.body)}},
 		IsError: reply.status >= http.StatusBadRequest,
@@ -81,26 +81,19 @@ func (a *API) callTool(ctx context.Context, e *endpoint, call *mcp.CallToolReque
 	return result
 }
 
-// confine makes a call's Scope the current one, and refuses any other. A
-// publication must start or end there.
-func (e *endpoint) confine(arguments []byte, current string) ([]byte, error) {
-	get := func(path string) gjson.Result { return gjson.GetBytes(arguments, path) }
+// inScope gives a call that names no Scope the current one.
+func (e *endpoint) inScope(arguments []byte, current string) []byte {
 	field := "scope_id"
-	switch {
-	case e.id == "resolve_scope_binding":
+	if e.request == reflect.TypeFor[scope.ResolveRequest]() {
 		field = "explicit_scope_id"
-	case e.id == "publish_artifact" && get("source.scope_id").Str != current && get("target_scope_id").Str != current:
-		return nil, errOtherScope
-	case !e.scoped:
-		return arguments, nil
+	} else if !e.scoped {
+		return arguments
 	}
-	switch named := get(field); {
+	switch named := gjson.GetBytes(arguments, field); {
 	case !named.Exists():
-		return withField(arguments, field, current), nil
+		return withField(arguments, field, current)
 	case named.Type == gjson.Null:
-		return slices.Concat(arguments[:named.Index], quote(current), arguments[named.Index+len(named.Raw):]), nil
-	case named.Str != current:
-		return nil, errOtherScope
+		return slices.Concat(arguments[:named.Index], quote(current), arguments[named.Index+len(named.Raw):])
 	}
-	return arguments, nil
+	return arguments
 }

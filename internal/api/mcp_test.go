@@ -122,7 +122,26 @@ func TestAScopeHeaderBindsTheTools(t *testing.T) {
 	bound.call("search_memory", `{"query":"releases","scope_id":"$a"}`).fails(400, "forbidden")
 	bound.call("get_scope", `{}`).has("scope_id", `"$b"`)
 	bound.call("resolve_scope_binding", `{}`).has("scope_id", `"$b"`)
-	bound.call("publish_artifact", `{"source":{"scope_id":"$a","artifact":$memory},"target_scope_id":"$default","idempotency_key":"k"}`).fails(400, "forbidden")
-	bound.call("publish_artifact", `{"source":{"scope_id":"$b","artifact":$memory},"target_scope_id":"$default","idempotency_key":"k"}`).is(200)
 	w.as("stranger", readWrite, "$b").connect(t, "/mcp", "$a").call("list_memory_entries", `{}`).fails(400, "forbidden")
+}
+
+func TestABoundConnectionReachesNoOtherScope(t *testing.T) {
+	w := newWorld(t).furnish()
+	w.vars["key"] = `{"integration":"i","kind":"k","external_id":"theirs"}`
+	w.call("set_scope_binding", `{"scope_id":"$a","key":$key}`).is(200)
+	bound := w.connect(t, "/mcp", "$b")
+	bound.call("list_scopes", `{"query":null,"parent_scope_id":null}`).has("items.#.scope_id", `["$b"]`)
+	bound.call("get_handoff_report", `{"selection":{"mode":"all"}}`).has("report.scope_ids", `["$b"]`)
+	for tool, arguments := range map[string]string{
+		"get_handoff_report":    `{"selection":{"mode":"exact","scope_ids":["$a"]}}`,
+		"resolve_scope_binding": `{"explicit_scope_id":"$a"}`,
+		"set_scope_binding":     `{"key":$key}`,
+		"clear_scope_binding":   `{"key":$key}`,
+		"create_scope":          `{"title":"t","summary":"s","idempotency_key":"k","context_references":["$a"]}`,
+	} {
+		bound.call(tool, arguments).fails(400, "forbidden")
+	}
+	if bound.tools().Get(`#(name=="publish_artifact")`).Exists() {
+		t.Error("a bound connection is offered publication")
+	}
 }

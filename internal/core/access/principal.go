@@ -66,6 +66,18 @@ type Principal struct {
 	Profiles []string
 	// MaxInflight limits its concurrent model calls; 0 is no limit.
 	MaxInflight int
+	// Confined says that the caller chose to name ScopeID alone.
+	Confined bool
+}
+
+// Confine returns p with its roles on one Scope alone, or on none if p may not name that.
+func (p *Principal) Confine(scopeID string) *Principal {
+	narrow := *p
+	narrow.ScopeID, narrow.Scopes, narrow.Confined = "", nil, p.MayName(scopeID)
+	if narrow.Confined {
+		narrow.ScopeID = scopeID
+	}
+	return &narrow
 }
 
 // Owner returns the principal that holds every role on every Scope and profile.

@@ -14,12 +14,12 @@ import (
 
 // ListRequest filters and pages the Scopes. The zero value asks for them all.
 type ListRequest struct {
-	Query                 string `json:"query,omitempty" maxLength:"256" doc:"A literal part of the field that query_field names, or of the id, title or summary."`
-	QueryField            string `json:"query_field,omitempty" enum:"scope_id,title,summary,external_reference_value,binding_external_id"`
-	Parent                string `json:"parent_scope_id,omitempty" format:"nonblank" maxLength:"256"`
-	ExternalReferenceKind string `json:"external_reference_kind,omitempty" format:"nonblank" maxLength:"128"`
-	BindingIntegration    string `json:"binding_integration,omitempty" format:"nonblank" maxLength:"128"`
-	BindingKind           string `json:"binding_kind,omitempty" format:"nonblank" maxLength:"64"`
+	Query                 string `json:"query,omitempty" nullable:"true" maxLength:"256" doc:"A literal part of the field that query_field names, or of the id, title or summary."`
+	QueryField            string `json:"query_field,omitempty" nullable:"true" enum:"scope_id,title,summary,external_reference_value,binding_external_id"`
+	Parent                string `json:"parent_scope_id,omitempty" nullable:"true" format:"nonblank" maxLength:"256"`
+	ExternalReferenceKind string `json:"external_reference_kind,omitempty" nullable:"true" format:"nonblank" maxLength:"128"`
+	BindingIntegration    string `json:"binding_integration,omitempty" nullable:"true" format:"nonblank" maxLength:"128"`
+	BindingKind           string `json:"binding_kind,omitempty" nullable:"true" format:"nonblank" maxLength:"64"`
 	record.Paging
 }
 

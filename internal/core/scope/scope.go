@@ -100,10 +100,14 @@ func permit(ctx context.Context, role access.Role, id string) error {
 	if err := RequireRole(ctx, role); err != nil {
 		return err
 	}
-	if caller := access.FromContext(ctx); !caller.MayName(id) {
+	switch caller := access.FromContext(ctx); {
+	case caller.MayName(id):
+		return nil
+	case caller.Confined:
+		return fault.Forbidden("this connection is bound to one Scope by X-PowerContext-Scope-ID, and may name no other")
+	default:
 		return fault.Forbidden(fmt.Sprintf("that Scope is not among the scopes of principal %q", caller.ID))
 	}
-	return nil
 }
 
 func (s *Service) refresh(ctx context.Context) error {
