@@ -19,15 +19,17 @@ type dependency = unique.Handle[recall.Dependency]
 // dependencies, may be used until a time. Who holds it, and where, is
 // authenticated beside it and takes no room.
 type claim struct {
-	digest       [sha256.Size]byte
-	expires      time.Time
+	digest  [sha256.Size]byte
+	expires time.Time
+	// policy is the revision of the privacy policy that let the bytes pass.
+	policy       uint64
 	dependencies []dependency
 }
 
 // claimVersion starts an encoded claim, which is a stored format:
 //
-//	version, digest, expiry in Unix milliseconds, and for each dependency its
-//	Scope (empty for that of the one before), family, id, version and revision.
+//	version, digest, expiry in Unix milliseconds, policy, and for each dependency
+//	its Scope (empty for that of the one before), family, id, version and revision.
 //
 // Numbers are varints, and a string follows its length.
 const claimVersion = 1
@@ -37,6 +39,7 @@ var errBadClaim = errors.New("malformed binding")
 func (c claim) encode() []byte {
 	out := append(make([]byte, 0, 512), claimVersion)
 	out = binary.AppendVarint(append(out, c.digest[:]...), c.expires.UnixMilli())
+	out = binary.AppendVarint(out, int64(c.policy))
 	previous := ""
 	for _, handle := range c.dependencies {
 		d := handle.Value()
@@ -79,7 +82,7 @@ func decodeClaim(in []byte) (c claim, err error) {
 		}
 		return s
 	}
-	c.expires = time.UnixMilli(number())
+	c.expires, c.policy = time.UnixMilli(number()), uint64(number())
 	for d := (recall.Dependency{}); len(in) > 0 && err == nil; {
 		if scopeID := text(); scopeID != "" {
 			d.Scope = scopeID

@@ -53,6 +53,25 @@ func TestCheckContractAReplyMeetsThePresentPolicyAndPermissions(t *testing.T) {
 	}
 }
 
+func TestCheckContractAPublicReleaseHoldsTheEntriesToANewerRule(t *testing.T) {
+	for value, want := range map[string]corebridge.Verdict{
+		"something else": corebridge.Allow, "on Tuesdays": corebridge.Withhold, "never on Fridays": corebridge.Withhold,
+	} {
+		f := newFixture(t)
+		f.remember(f.team, "Releases ship on Tuesdays.")
+		f.learn("Releases ship never on Fridays.", nil)
+		request, ann := f.sending(f.block("releases ship")), f.Directory.Authenticate(f.ann.Token)
+		check := RemoteCheck{Scope: f.home, Profile: "model", Phase: corebridge.BeforeSend, Payload: request.Payload, Blocks: request.Blocks}
+		sent, err := f.CheckFor(f.owner, ann, check)
+		f.ok(err)
+		f.forbid(value)
+		check.Phase, check.Payload.Body, check.Blocks, check.Sent = corebridge.BeforeRelease, []byte("an answer"), nil, sent.Binding
+		if got, err := f.CheckFor(f.owner, ann, check); err != nil || got.Verdict != want {
+			t.Errorf("after forbidding %q: %+v, %v", value, got, err)
+		}
+	}
+}
+
 func TestACleanCallNeitherAllocatesNorQueries(t *testing.T) {
 	f := newFixture(t)
 	send, release := f.sending(), f.releasing()

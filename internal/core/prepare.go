@@ -13,7 +13,7 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/recall"
 )
 
-var gatewayAssembly = &recall.Assembly{Sections: []recall.Section{{Family: recall.Memory, Limit: 6}, {Family: recall.Experience, Limit: 2}}}
+var gatewayAssembly = &recall.Assembly{Sections: recall.DefaultSections()}
 
 // Question asks for the context of one message in one Scope.
 type Question struct {
@@ -102,10 +102,7 @@ func (c *Core) draft(ctx context.Context, p *access.Principal, question Question
 		}
 	}
 	d.policy = c.settings.Load().policy
-	refused := func(text string) bool {
-		_, found := privacy.Refusal(d.policy.ScanText(text))
-		return found
-	}
+	refused := func(text string) bool { return refuses(d.policy, text) }
 	request := recall.Request{
 		Scopes: append([]string{question.Scope}, references...),
 		Query:  question.Query, MaxBytes: question.MaxBytes, Assembly: question.Assembly, Skip: refused,
@@ -123,6 +120,11 @@ func (c *Core) draft(ctx context.Context, p *access.Principal, question Question
 	return d, nil
 }
 
+func refuses(policy *privacy.Policy, text string) bool {
+	_, found := privacy.Refusal(policy.ScanText(text))
+	return found
+}
+
 func (c *Core) count(scopeID string, d draft) {
 	c.Tally.Record(scopeID, d.Content != "", d.BaselineTokens, d.RecalledTokens)
 }
@@ -130,7 +132,7 @@ func (c *Core) count(scopeID string, d draft) {
 // bind seals a draft, and spares its first check what the selection has just established.
 func (c *Core) bind(h holder, d draft) Context {
 	expires := time.Now().Add(c.Gateway().Replay.MaxAge.Duration()).Truncate(time.Millisecond)
-	sealed := claim{sha256.Sum256([]byte(d.Content)), expires, d.dependencies}
+	sealed := claim{sha256.Sum256([]byte(d.Content)), expires, d.policy.Revision(), d.dependencies}
 	binding := c.bindings.seal(c.bindings.reuse, h, "", sealed)
 	k := c.bindings.remember(h, sealed, d.Content, binding)
 	k.heldAt.Store(d.revision)

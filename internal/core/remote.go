@@ -64,7 +64,7 @@ func (c *Core) CheckFor(ctx context.Context, p *access.Principal, check RemoteCh
 	if err != nil || decision.Verdict != corebridge.Allow {
 		return RemoteDecision{Decision: decision}, err
 	}
-	sealed := claim{sha256.Sum256(check.Payload.Body), decision.Approval.ValidUntil, all.list}
+	sealed := claim{sha256.Sum256(check.Payload.Body), decision.Approval.ValidUntil, decision.Approval.PolicyRevision, all.list}
 	if check.Phase == corebridge.BeforeSend {
 		sealed.expires = decision.Approval.CorrelateUntil
 	}
@@ -77,7 +77,7 @@ func (c *Core) CheckFor(ctx context.Context, p *access.Principal, check RemoteCh
 }
 
 // unsealSent returns the approval that a send binding stands for, or the zero
-// one if it is not this caller's or its dependencies have ended.
+// one if it is not this caller's or its dependencies are no longer eligible.
 func (c *Core) unsealSent(ctx context.Context, p *access.Principal, check RemoteCheck) (none corebridge.Approval, _ error) {
 	sent, err := c.bindings.open(c.bindings.send, holder{p.ID, check.Scope}, check.Profile, check.Sent)
 	if err != nil || slices.ContainsFunc(sent.scopes(), func(scopeID string) bool { return !p.MayRead(scopeID) }) {
@@ -86,7 +86,25 @@ func (c *Core) unsealSent(ctx context.Context, p *access.Principal, check Remote
 	if holds, err := c.hold(ctx, check.Scope, sent.dependencies); !holds {
 		return none, err
 	}
+	if clean, err := c.stillClean(ctx, sent); !clean {
+		return none, err
+	}
 	return corebridge.Approval{
 		Phase: corebridge.BeforeSend, Principal: p.ID, Scope: check.Scope, Profile: check.Profile, CorrelateUntil: sent.expires,
 	}, nil
+}
+
+// stillClean holds what a request quoted to a policy that has changed since it
+// was sent. The blocks are not at hand, so it reads the entries themselves.
+func (c *Core) stillClean(ctx context.Context, sent claim) (bool, error) {
+	policy := c.settings.Load().policy
+	if policy.Revision() == sent.policy {
+		return true, nil
+	}
+	for _, d := range sent.dependencies {
+		if text, found, err := c.Index.Text(ctx, d.Value()); !found || refuses(policy, text) {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -186,8 +186,8 @@ func TestReuseOfAWholeIdenticalBlock(t *testing.T) {
 }
 
 func FuzzClaim(f *testing.F) {
-	stored := append(append([]byte{1}, make([]byte, 32)...), "\xd0\x0f\x02s\x0cmemory\x02e\x02v\x00\x00\x14experience\x02x\x00\x06"...)
-	want := claim{expires: time.UnixMilli(1000), dependencies: []dependency{
+	stored := append(append([]byte{1}, make([]byte, 32)...), "\xd0\x0f\x0e\x02s\x0cmemory\x02e\x02v\x00\x00\x14experience\x02x\x00\x06"...)
+	want := claim{expires: time.UnixMilli(1000), policy: 7, dependencies: []dependency{
 		unique.Make(recall.Dependency{Scope: "s", Family: recall.Memory, ID: "e", Version: "v"}),
 		unique.Make(recall.Dependency{Scope: "s", Family: recall.Experience, ID: "x", Revision: 3}),
 	}}

@@ -67,6 +67,23 @@ func (x *Index) Search(ctx context.Context, scopeID, text string, limit int) (Fo
 	return Found{MemoryRevision: s.cursor.Memory, Hits: hits}, nil
 }
 
+// Text returns what a dependency says, unless its entry has changed since.
+func (x *Index) Text(ctx context.Context, d Dependency) (text string, found bool, err error) {
+	s, err := x.current(ctx, d.Scope)
+	if err != nil {
+		return "", false, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	c := s.family(d.Family)
+	if slot, live := c.slots[d.ID]; live {
+		if entry := c.documents[slot].entry; entry.Version == d.Version && entry.Revision == d.Revision {
+			return entry.Text, true, nil
+		}
+	}
+	return "", false, nil
+}
+
 // scope is the index of one Scope.
 type scope struct {
 	id string
