@@ -37,6 +37,8 @@ func TestUpdateReplacesEverythingUnderAVersionCheck(t *testing.T) {
 		return w.call("update_scope", `{"scope_id":"`+id+`","title":"t","summary":"s","expected_version":1`+fields+`}`)
 	}
 	update("$a", `,"parent_scope_id":"$b"`).fails(422, "invalid_scope_relationship")
+	w.as("guest", readWrite, "$a").call("update_scope", `{"scope_id":"$a","title":"t","summary":"s","expected_version":1,"parent_scope_id":"$b"}`).
+		fails(403, "forbidden")
 	update("$a", `,"parent_scope_id":"$a"`).fails(422, "invalid_scope_relationship")
 	update("$a", `,"context_references":["$a"]`).fails(422, "invalid_scope_relationship")
 	update("$a", `,"parent_scope_id":"nowhere"`).fails(404, "scope_not_found")

@@ -52,9 +52,9 @@ func (s *Service) Import(ctx context.Context, request ImportRequest) (Scope, err
 		return Scope{}, err
 	}
 	// The id must survive in a header, a URL's path and a principal's list.
-	if slices.Contains([]string{"default", access.All, ".", ".."}, id) || id != strings.TrimSpace(id) ||
+	if slices.Contains([]string{"default", access.All, ".", "..", "/"}, id) || id != strings.TrimSpace(id) ||
 		strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return Scope{}, fault.Invalid("scope_id", `must be printable, with no space around it, and none of default, *, . and ..`)
+		return Scope{}, fault.Invalid("scope_id", `must be printable, with no space around it, and none of default, *, /, . and ..`)
 	}
 	if err := Screen(s.guard, In{id}); err != nil {
 		return Scope{}, err
@@ -143,18 +143,15 @@ func (s *Service) Update(ctx context.Context, request UpdateRequest) (Scope, err
 // checkRelations vets the relations that next adds to old. Writes are totally
 // ordered, so two that each pass cannot close a cycle between them.
 func (s *Service) checkRelations(ctx context.Context, old Scope, next Metadata) error {
-	reachable := func(role access.Role, id string) error {
-		err := permit(ctx, role, id)
-		if err == nil {
-			_, err = s.catalog.get(id)
-		}
-		return err
-	}
 	if parent := next.Parent; parent != nil && (old.Parent == nil || *old.Parent != *parent) {
+		// Permission comes first: a cycle would tell where a Scope stands that the caller may not name.
+		if err := permit(ctx, access.ScopeWriter, *parent); err != nil {
+			return err
+		}
 		if s.catalog.within(old.ID, *parent) {
 			return errCycle
 		}
-		if err := reachable(access.ScopeWriter, *parent); err != nil {
+		if _, err := s.catalog.get(*parent); err != nil {
 			return err
 		}
 	}
@@ -165,7 +162,7 @@ func (s *Service) checkRelations(ctx context.Context, old Scope, next Metadata) 
 		if slices.Contains(old.ContextReferences, id) {
 			continue
 		}
-		if err := reachable(access.ScopeReader, id); err != nil {
+		if _, err := s.named(ctx, id); err != nil {
 			return err
 		}
 	}
