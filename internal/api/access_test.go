@@ -140,6 +140,7 @@ func TestBadRequestsNameTheFieldAndNeverTheValue(t *testing.T) {
 	w.call("capture_content_source", `{"scope_id":"$default","source_id":"s","content":"c","metadata":`+nested(65)+`}`).fails(422, "invalid_request")
 	w.send("PUT", w.expand("/v1/scopes/$default"), `{"scope_id":"other","title":"t","summary":"s","expected_version":1}`).fails(422, "invalid_request")
 	w.send("POST", "/v1/sources/content", strings.Repeat(" ", 8<<20+1)).fails(413, "request_too_large")
+	w.send("GET", "/v1/scopes?query=100%", "").fails(422, "invalid_request")
 	w.send("GET", "/v1/memory/remember", "").fails(405, "method_not_allowed")
 	w.send("GET", "/v1/unknown", "").fails(404, "not_found")
 }

@@ -7,9 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"runtime/debug"
@@ -21,7 +19,6 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/artifact"
 	"github.com/pcgateway/pcgateway/internal/core/fault"
 	"github.com/pcgateway/pcgateway/internal/core/recall"
-	"github.com/pcgateway/pcgateway/internal/core/record"
 	"github.com/pcgateway/pcgateway/internal/core/scope"
 	"github.com/pcgateway/pcgateway/internal/core/store"
 )
@@ -30,8 +27,7 @@ const (
 	requestIDHeader = "X-PowerContext-Request-ID"
 	scopeHeader     = "X-PowerContext-Scope-ID"
 
-	maxBodyBytes = 8 << 20
-	timeLimit    = 2 * time.Minute
+	timeLimit = 2 * time.Minute
 )
 
 var (
@@ -62,12 +58,13 @@ type API struct {
 	config    Config
 	mux       *http.ServeMux
 	endpoints []*endpoint
+	bodies    bodies
 }
 
 // New returns the API. Operations may be added until it first serves.
 func New(config Config) *API {
 	config.Log = cmp.Or(config.Log, slog.Default())
-	a := &API{config: config, mux: http.NewServeMux()}
+	a := &API{config: config, mux: http.NewServeMux(), bodies: newBodies()}
 	a.addOperations()
 
 	// Neither is built before it is asked for, so that neither delays the start.
@@ -122,16 +119,17 @@ func (a *API) unrouted(r *http.Request) response {
 }
 
 func (a *API) serve(e *endpoint, w http.ResponseWriter, r *http.Request) {
+	limit := int64(maxBodyBytes)
+	if e.maxBody != nil {
+		limit = e.maxBody()
+	}
+	var body heldBody
+	defer a.bodies.release(&body)
 	a.answer(r.Context(), e, func() ([]byte, error) {
-		limit := cmp.Or(e.maxBody, maxBodyBytes)
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return nil, fault.New(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("the body is over %d bytes", limit))
+		if err := a.bodies.read(&body, r, limit); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return nil, errNotJSON
-		}
-		return e.arguments(r, body)
+		return e.arguments(r, body.Bytes())
 	}).send(w)
 }
 
@@ -165,27 +163,4 @@ func (a *API) failure(ctx context.Context, e *endpoint, err error) response {
 		return refusal(errNotReady)
 	}
 	return refusal(errInternal)
-}
-
-// Failure is the body of every reply that is not a success.
-type Failure struct {
-	Error fault.Error `json:"error"`
-}
-
-func refusal(err *fault.Error) response {
-	return response{status: err.Status, body: record.Encode(Failure{*err})}
-}
-
-// response is an encoded reply. It is JSON, with status 200, unless it says otherwise.
-type response struct {
-	status int
-	header http.Header
-	body   []byte
-}
-
-func (r response) send(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "application/json")
-	maps.Copy(w.Header(), r.header)
-	w.WriteHeader(cmp.Or(r.status, http.StatusOK))
-	_, _ = w.Write(r.body) // A client that has left needs no answer.
 }

@@ -65,7 +65,7 @@ func (a *API) capabilities(context.Context, struct{}) (Capabilities, error) {
 		SourceTypes:      []string{artifact.SourceType},
 		ArtifactFamilies: []string{artifact.FamilyMemory, artifact.FamilyExperience, artifact.FamilySkill, artifact.FamilyHandoff},
 		SearchModes:      []string{"auto", artifact.SearchMode},
-		ContextVersions:  []string{"powercontext.prepared-context.v1"},
+		ContextVersions:  []string{contextSchema},
 	}
 	if a.config.Gateway != nil {
 		c.GatewayMembers = a.config.Gateway()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -31,8 +32,8 @@ type operation struct {
 	role access.Role
 	// status is that of a success, if not 200.
 	status int
-	// maxBody replaces maxBodyBytes.
-	maxBody int64
+	// maxBody, if set, replaces maxBodyBytes. It follows the settings in force.
+	maxBody func() int64
 	// tool offers it over MCP.
 	tool bool
 }
@@ -128,7 +129,11 @@ func (e *endpoint) queryArguments(r *http.Request) ([]byte, error) {
 	fields := map[string]json.RawMessage{}
 	// A probe may add any query string to an operation that takes nothing.
 	if properties := e.schema().Properties; len(properties) > 0 {
-		for name, values := range r.URL.Query() {
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return nil, fault.Invalid("the query string", "is malformed; percent-encode each % and ; in a value")
+		}
+		for name, values := range query {
 			property := properties[name]
 			if property == nil || len(values) > 1 {
 				return nil, fault.Invalid("the query string", "may hold, once each: "+fieldNames(e.schema()))

@@ -64,15 +64,14 @@ func (p *page) fill(memory, experience []candidate) {
 	}
 }
 
-// alternate takes a memory and an experience in turn, up to the JSON layout's limits.
+// alternate takes a memory and an experience in turn, up to the limits of a context.
 func (p *page) alternate(memory, experience []candidate) {
-	const maxItems, maxExperiences = 8, 2
 	experiences := 0
 	for i := range max(len(memory), len(experience)) {
-		if i < len(memory) && len(p.dependencies) < maxItems {
+		if i < len(memory) && len(p.dependencies) < MaxEntries {
 			p.add(&memory[i], len(p.dependencies)-experiences+1)
 		}
-		if i < len(experience) && len(p.dependencies) < maxItems && experiences < maxExperiences && p.add(&experience[i], experiences+1) {
+		if i < len(experience) && len(p.dependencies) < MaxEntries && experiences < MaxExperiences && p.add(&experience[i], experiences+1) {
 			experiences++
 		}
 	}

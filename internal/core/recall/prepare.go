@@ -6,6 +6,12 @@ import (
 	"github.com/pcgateway/pcgateway/internal/tokens"
 )
 
+// How many entries a context holds at most, and how many of them are experiences.
+const (
+	MaxEntries     = 8
+	MaxExperiences = 2
+)
+
 // How many entries are considered for one context, over all its Scopes.
 const (
 	memoryCandidates     = 16

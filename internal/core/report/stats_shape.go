@@ -160,4 +160,4 @@ type Estimator struct {
 	Version string `json:"version"`
 }
 
-var estimator = Estimator{ID: "utf8-bytes-by-four", Version: "1"}
+var estimator = Estimator{ID: "pcgateway-character-pairs", Version: "1"}
