@@ -15,6 +15,8 @@ const (
 	edgeMass = 6
 	// roleMass is the most that all sentences of one role weigh together.
 	roleMass = 6
+	// pasteMass is more than people type, and requestMass about the most that they ask in one sentence.
+	pasteMass, requestMass = 120, 10
 )
 
 // analysis is a text split into terms, and the space for ranking against it.
@@ -48,9 +50,11 @@ const (
 	// atEdge marks the opening and the close: people ask before or after what they paste.
 	atEdge role = 1 << iota
 	asks
+	// frames marks a short first or last sentence of a long text that neither opens nor closes with a question.
+	frames
 )
 
-var roleEmphasis = [...]float32{0: 0.3, atEdge: 0.45, asks: 0.5, asks | atEdge: 1}
+var roleEmphasis = [...]float32{0: 0.3, atEdge: 0.45, asks: 0.5, asks | atEdge: 1, frames | atEdge: 1}
 
 var analyses = sync.Pool{New: func() any { return new(analysis) }}
 
@@ -63,14 +67,24 @@ func analyseQuery(text string) *analysis {
 	}
 	a := analyse(text)
 	var before float32
-	var masses [len(roleEmphasis)]float32
+	asked := false
 	for i := range a.sentences {
 		s := &a.sentences[i]
 		if before < edgeMass || a.mass-before-s.mass < edgeMass {
 			s.role |= atEdge
 		}
+		before, asked = before+s.mass, asked || s.role == asks|atEdge
+	}
+	if !asked && a.mass > pasteMass {
+		for _, s := range [...]*sentence{&a.sentences[0], &a.sentences[len(a.sentences)-1]} {
+			if s.mass <= requestMass {
+				s.role |= frames
+			}
+		}
+	}
+	var masses [len(roleEmphasis)]float32
+	for _, s := range a.sentences {
 		masses[s.role] += s.mass
-		before += s.mass
 	}
 	for i := range a.sentences {
 		s := &a.sentences[i]

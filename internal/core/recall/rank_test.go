@@ -91,6 +91,19 @@ func TestPastedTextDoesNotDrownTheQuestion(t *testing.T) {
 	}
 }
 
+func TestARequestAroundPastedTextNeedsNoQuestionMark(t *testing.T) {
+	x, _ := newIndex(team()...)
+	paste := strings.Repeat("12:00:01 WARN queue worker rejects the staging line, retry count exceeded in shard seven of pool alpha\n", 700)
+	for _, query := range []string{paste + "Fix this on the Heron branch", "Fix this on the Heron branch:\n" + paste} {
+		if got := quoted(prepare(t, x, Request{Query: query})); !slices.Contains(got, "e0") {
+			t.Errorf("%.40q prepares %v", query, got)
+		}
+	}
+	if got := prepare(t, x, Request{Query: strings.Repeat("Lorem ipsum dolor sit amet.\n", 700) + "Thanks"}); got.Content != "" {
+		t.Errorf("a closing word prepares %v", quoted(got))
+	}
+}
+
 func TestAQuestionMayRunOnFromPastedText(t *testing.T) {
 	x, _ := newIndex("Releases ship on Tuesdays.", "The build tool is Bazel.")
 	for question, want := range map[string]string{"When do releases ship?": "e0", "do releases ship?": "e0", "Which build tool?": "e1"} {

@@ -68,6 +68,8 @@ func (a *analysis) evidenceNeeded(s sentence, elsewhere float32) float32 {
 	case asks | atEdge:
 	case asks:
 		needed += 0.1 * luck
+	case frames | atEdge:
+		needed = max(needed, evidence[fragment]) + 0.1*luck
 	default:
 		// "Thanks" matches itself, but wants nothing.
 		needed = max(needed, evidence[fragment]) + 0.3*luck
