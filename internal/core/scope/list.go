@@ -3,6 +3,7 @@ package scope
 import (
 	"context"
 	"database/sql"
+	"math"
 	"slices"
 	"strings"
 
@@ -130,7 +131,7 @@ func (s *Service) Select(ctx context.Context, selection Selection) ([]Scope, err
 		}
 		return slices.DeleteFunc(s.catalog.subtree(selection.Root), func(s Scope) bool { return !caller.MayRead(s.ID) }), nil
 	}
-	return s.catalog.after("", record.Page[string]{}.Fetch(), func(s Scope) bool { return caller.MayRead(s.ID) }), nil
+	return s.catalog.after("", math.MaxInt, func(s Scope) bool { return caller.MayRead(s.ID) }), nil
 }
 
 func (s *Service) named(ctx context.Context, ids ...string) (scopes []Scope, err error) {
