@@ -125,6 +125,7 @@ func nodesRace(t *testing.T, client testkit.Client, body []byte, gate chan struc
 			// 502 for a connection that a closing listener had not yet accepted.
 			response := &testkit.Response{Status: http.StatusBadGateway}
 			for try := 0; try < 50 && (response.Status == http.StatusBadGateway || strings.Contains(response.Body, "shutting down")); try++ {
+				time.Sleep(time.Duration(try) * 10 * time.Millisecond)
 				response = cmp.Or(client.Begin(t.Context(), mock.Chat, body)(), &testkit.Response{})
 			}
 			responses <- response
