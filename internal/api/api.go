@@ -3,11 +3,9 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"runtime/debug"
@@ -15,12 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pcgateway/pcgateway/internal/core"
 	"github.com/pcgateway/pcgateway/internal/core/access"
-	"github.com/pcgateway/pcgateway/internal/core/artifact"
 	"github.com/pcgateway/pcgateway/internal/core/fault"
-	"github.com/pcgateway/pcgateway/internal/core/recall"
 	"github.com/pcgateway/pcgateway/internal/core/scope"
 	"github.com/pcgateway/pcgateway/internal/core/store"
+	"github.com/pcgateway/pcgateway/pipeline"
 )
 
 const (
@@ -39,32 +37,21 @@ var (
 	errInternal = fault.New(http.StatusInternalServerError, "internal_error", "the request failed; the server's log has its request id")
 )
 
-// Config is what the API serves.
-type Config struct {
-	Directory *access.Directory
-	Scopes    *scope.Service
-	Artifacts *artifact.Service
-	Index     *recall.Index
-	Tally     *artifact.Tally
-	// Checks decide readiness, by name.
-	Checks map[string]func(context.Context) error
-	// Gateway, if set, gives the gateway's members of the capabilities.
-	Gateway func() GatewayMembers
-	Log     *slog.Logger
-}
-
 // API is an http.Handler for /v1, /mcp, /health and /openapi.json.
 type API struct {
-	config    Config
+	core      *core.Core
+	protocols map[string]pipeline.Protocol
 	mux       *http.ServeMux
 	endpoints []*endpoint
 	bodies    bodies
 }
 
-// New returns the API. Operations may be added until it first serves.
-func New(config Config) *API {
-	config.Log = cmp.Or(config.Log, slog.Default())
-	a := &API{config: config, mux: http.NewServeMux(), bodies: newBodies()}
+// ForCore returns the API of a core. The context check reads payloads with protocols.
+func ForCore(c *core.Core, protocols ...pipeline.Protocol) *API {
+	a := &API{core: c, protocols: map[string]pipeline.Protocol{}, mux: http.NewServeMux(), bodies: newBodies()}
+	for _, protocol := range protocols {
+		a.protocols[protocol.Describe().Name] = protocol
+	}
 	a.addOperations()
 
 	// Neither is built before it is asked for, so that neither delays the start.
@@ -88,7 +75,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(r.Context()), requestIDKey{}, id), timeLimit)
 	defer cancel()
 	if !strings.HasPrefix(r.URL.Path, "/health/") {
-		caller := a.config.Directory.Authenticate([]byte(access.Bearer(r.Header.Get("Authorization"))))
+		caller := a.core.Directory.Authenticate([]byte(access.Bearer(r.Header.Get("Authorization"))))
 		if caller == nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refusal(errUnauthorized).send(w)
@@ -158,7 +145,7 @@ func (a *API) failure(ctx context.Context, e *endpoint, err error) response {
 	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return refusal(known)
 	}
-	a.config.Log.ErrorContext(ctx, "operation failed", "operation", e.id, "request_id", ctx.Value(requestIDKey{}), "error", err)
+	a.core.Log.ErrorContext(ctx, "operation failed", "operation", e.id, "request_id", ctx.Value(requestIDKey{}), "error", err)
 	if errors.Is(err, store.ErrUncertain) || errors.Is(err, context.DeadlineExceeded) || a.readiness(ctx).Status != "ready" {
 		return refusal(errNotReady)
 	}

@@ -3,9 +3,6 @@ package api
 import (
 	"encoding/base64"
 	"time"
-
-	"github.com/pcgateway/pcgateway/internal/core"
-	"github.com/pcgateway/pcgateway/pipeline"
 )
 
 // The names of the schemas, which clients compare.
@@ -20,40 +17,24 @@ const (
 // bindingText is strict, so that no two texts stand for one binding.
 var bindingText = base64.RawURLEncoding.Strict()
 
-// contextRoutes are the operations that need the composed core.
-type contextRoutes struct {
-	core      *core.Core
-	protocols map[string]pipeline.Protocol
-}
-
-// ForCore returns the whole API of a core. The check reads payloads with protocols.
-func ForCore(c *core.Core, protocols ...pipeline.Protocol) *API {
-	r := contextRoutes{c, map[string]pipeline.Protocol{}}
-	for _, protocol := range protocols {
-		r.protocols[protocol.Describe().Name] = protocol
-	}
-	a := New(Config{
-		Directory: c.Directory, Scopes: c.Scopes, Artifacts: c.Artifacts, Index: c.Index, Tally: c.Tally,
-		Checks: c.Checks(), Gateway: r.capabilities, Log: c.Log,
-	})
+func (a *API) addContext() {
 	add(a, declare("prepare_context", "POST /v1/context/prepare", reader,
-		"Select what the Scope remembers about a query, as one block of text for a model."), r.prepare)
+		"Select what the Scope remembers about a query, as one block of text for a model."), a.prepare)
 
 	check := declare("check_context", "POST /v1/context/check", reader,
 		"Decide whether a model request may be sent, or its reply released.")
 	check.maxBody = func() int64 {
 		// As a JSON string, a body of nothing but quotes or Chinese takes twice its size.
-		limits := &c.Gateway().Limits
+		limits := &a.core.Gateway().Limits
 		return 2*int64(max(limits.MaxRequestBytes, limits.MaxResponseBytes)) + maxBodyBytes
 	}
-	add(a, check, r.check)
+	add(a, check, a.check)
 
 	const conversation = " /v1/scopes/{scope_id}/gateway/conversations/{conversation_id}"
 	add(a, declare("get_gateway_conversation", "GET"+conversation, reader,
-		"Show where one of your own conversations stands, without its content."), r.conversation)
+		"Show where one of your own conversations stands, without its content."), a.conversation)
 	add(a, declare("delete_gateway_conversation", "DELETE"+conversation, reader,
-		"Delete one of your own conversations and its blocks, so that its id starts afresh."), r.forget)
-	return a
+		"Delete one of your own conversations and its blocks, so that its id starts afresh."), a.forget)
 }
 
 // wholeSeconds rounds a deadline down, so that none is promised for longer than it holds.

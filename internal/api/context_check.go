@@ -101,12 +101,12 @@ func (request *CheckRequest) admit(gateway *config.Gateway) error {
 	return nil
 }
 
-func (r contextRoutes) check(ctx context.Context, request CheckRequest) (CheckReply, error) {
-	gateway, caller := r.core.Gateway(), access.FromContext(ctx)
+func (a *API) check(ctx context.Context, request CheckRequest) (CheckReply, error) {
+	gateway, caller := a.core.Gateway(), access.FromContext(ctx)
 	if err := request.admit(gateway); err != nil {
 		return CheckReply{}, err
 	}
-	read, err := r.read(&request, gateway)
+	read, err := a.read(&request, gateway)
 	if err != nil {
 		return CheckReply{}, err
 	}
@@ -121,14 +121,14 @@ func (r contextRoutes) check(ctx context.Context, request CheckRequest) (CheckRe
 			return CheckReply{}, err
 		}
 	}
-	decision, err := r.core.CheckFor(ctx, caller, check)
+	decision, err := a.core.CheckFor(ctx, caller, check)
 	if errors.Is(err, core.ErrOtherContent) {
 		return CheckReply{}, fault.Invalid("prepared_contexts", "must give ranges that hold exactly the content prepared under their bindings")
 	} else if err != nil {
 		return CheckReply{}, err
 	}
 	for _, finding := range decision.Findings[:min(len(decision.Findings), maxLoggedFindings)] {
-		r.core.Log.WarnContext(ctx, "a privacy rule matched in a context check", "request_id", ctx.Value(requestIDKey{}), "principal", caller.ID,
+		a.core.Log.WarnContext(ctx, "a privacy rule matched in a context check", "request_id", ctx.Value(requestIDKey{}), "principal", caller.ID,
 			"phase", request.Phase, "rule", finding.Rule, "observed", finding.Action == corebridge.ActionObserve, "fingerprint", finding.Fingerprint)
 	}
 	return verdict(request.Phase, read, decision), nil

@@ -41,8 +41,8 @@ type DeletedConversation struct {
 	Deleted bool `json:"deleted"`
 }
 
-func (r contextRoutes) conversation(ctx context.Context, request ConversationRequest) (Conversation, error) {
-	c, err := r.core.Conversation(ctx, access.FromContext(ctx), request.ScopeID, request.ConversationID)
+func (a *API) conversation(ctx context.Context, request ConversationRequest) (Conversation, error) {
+	c, err := a.core.Conversation(ctx, access.FromContext(ctx), request.ScopeID, request.ConversationID)
 	return Conversation{
 		ConversationRequest: request, State: c.State, Epoch: c.Epoch, Profile: c.Pin.Profile, Node: c.Node,
 		Messages: c.Request.Count, Blocks: c.Blocks, BlockBytes: c.Bytes, LostBlocks: c.Lost,
@@ -50,8 +50,8 @@ func (r contextRoutes) conversation(ctx context.Context, request ConversationReq
 	}, conversationFault(err)
 }
 
-func (r contextRoutes) forget(ctx context.Context, request ConversationRequest) (DeletedConversation, error) {
-	err := r.core.Forget(ctx, access.FromContext(ctx), request.ScopeID, request.ConversationID)
+func (a *API) forget(ctx context.Context, request ConversationRequest) (DeletedConversation, error) {
+	err := a.core.Forget(ctx, access.FromContext(ctx), request.ScopeID, request.ConversationID)
 	return DeletedConversation{request, true}, conversationFault(err)
 }
 

@@ -64,10 +64,10 @@ func (o outline) skipped() (spans []canonical.Span) {
 	})
 }
 
-func (r contextRoutes) read(request *CheckRequest, gateway *config.Gateway) (*reading, error) {
+func (a *API) read(request *CheckRequest, gateway *config.Gateway) (*reading, error) {
 	profile, known := gateway.Profiles[request.Profile]
 	if len(gateway.Profiles) == 0 && request.Profile == "echo" {
-		profile.Protocols, known = slices.Sorted(maps.Keys(r.protocols)), true
+		profile.Protocols, known = slices.Sorted(maps.Keys(a.protocols)), true
 	}
 	read := &reading{Payload: corebridge.Payload{Body: []byte(request.Payload.Body)}, profile: profile}
 	carrier, err := read.headers(request.Payload.Headers)
@@ -83,7 +83,7 @@ func (r contextRoutes) read(request *CheckRequest, gateway *config.Gateway) (*re
 	}
 	var outlines []outline
 	for _, name := range profile.Protocols {
-		switch protocol := r.protocols[name]; {
+		switch protocol := a.protocols[name]; {
 		case protocol == nil:
 		case !request.sending():
 			outlines = append(outlines, read.reply(protocol, streamed))

@@ -116,7 +116,7 @@ func (p prepareReply) respond() (response, error) { //nolint:unparam // it imple
 	return response{body: record.Encode(ReusableContext{reusableSchema, p.context, *p.reuse})}, nil
 }
 
-func (r contextRoutes) prepare(ctx context.Context, request PrepareRequest) (reply prepareReply, err error) {
+func (a *API) prepare(ctx context.Context, request PrepareRequest) (reply prepareReply, err error) {
 	if request.IncludeCode {
 		return reply, fault.Invalid("include_code", "must be false: this server indexes no code")
 	}
@@ -126,7 +126,7 @@ func (r contextRoutes) prepare(ctx context.Context, request PrepareRequest) (rep
 			return reply, err
 		}
 	}
-	prepared, err := r.core.PrepareFor(ctx, access.FromContext(ctx), question, request.IncludeReuse)
+	prepared, err := a.core.PrepareFor(ctx, access.FromContext(ctx), question, request.IncludeReuse)
 	if errors.Is(err, corebridge.ErrForbidden) {
 		return reply, fault.Forbidden(err.Error())
 	} else if err != nil {

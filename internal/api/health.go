@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pcgateway/pcgateway/internal/core/artifact"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 )
 
@@ -28,7 +27,7 @@ func (a *API) readiness(ctx context.Context) Readiness {
 	ctx, cancel := context.WithTimeout(ctx, readinessTimeLimit)
 	defer cancel()
 	r := Readiness{Status: "ready", Checks: map[string]string{}}
-	for name, check := range a.config.Checks {
+	for name, check := range a.core.Checks() {
 		r.Checks[name] = "ready"
 		if check(ctx) != nil {
 			r.Status, r.Checks[name] = "not_ready", "not_ready"
@@ -44,31 +43,4 @@ func (r Readiness) respond() (response, error) { //nolint:unparam // As responde
 		return response{status: http.StatusServiceUnavailable, body: record.Encode(r)}, nil
 	}
 	return response{body: record.Encode(r)}, nil
-}
-
-// Capabilities say what a client may ask for. What needs a model is false.
-type Capabilities struct {
-	SourceTypes            []string `json:"source_types"`
-	ArtifactFamilies       []string `json:"artifact_families"`
-	SearchModes            []string `json:"search_modes"`
-	ContextVersions        []string `json:"context_versions"`
-	MemoryExtraction       bool     `json:"memory_extraction"`
-	ExperienceGeneration   bool     `json:"experience_generation"`
-	ManagedSkillGeneration bool     `json:"managed_skill_generation"`
-	HandoffGeneration      bool     `json:"handoff_generation"`
-	ExternalSkillRegistry  bool     `json:"external_skill_registry"`
-	GatewayMembers
-}
-
-func (a *API) capabilities(context.Context, struct{}) (Capabilities, error) {
-	c := Capabilities{
-		SourceTypes:      []string{artifact.SourceType},
-		ArtifactFamilies: []string{artifact.FamilyMemory, artifact.FamilyExperience, artifact.FamilySkill, artifact.FamilyHandoff},
-		SearchModes:      []string{"auto", artifact.SearchMode},
-		ContextVersions:  []string{contextSchema},
-	}
-	if a.config.Gateway != nil {
-		c.GatewayMembers = a.config.Gateway()
-	}
-	return c, nil
 }

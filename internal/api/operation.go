@@ -70,7 +70,7 @@ func add[Request, Reply any](a *API, op operation, handle func(context.Context, 
 			return response{}, errNotJSON
 		}
 		if e.scoped {
-			if _, err := a.config.Scopes.Authorize(ctx, op.role, any(request).(scoped).Current()); err != nil {
+			if _, err := a.core.Scopes.Authorize(ctx, op.role, any(request).(scoped).Current()); err != nil {
 				return response{}, err
 			}
 		}

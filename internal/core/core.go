@@ -66,7 +66,7 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Core, err
 	if err := c.open(ctx, cfg); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	c.background.Go(func() { c.Tally.Run(background) })
+	c.background.Go(func() { c.Tally.Run(background, log) })
 	return c, nil
 }
 

@@ -20,7 +20,7 @@ func TestNoRoleImpliesAnother(t *testing.T) {
 		}
 		p := access.Owner("home")
 		p.Roles = role
-		got := [...]bool{p.MayRead("home"), p.MayWrite("home"), p.MayUse("m"), p.Has(access.MetricsReader), p.Has(access.ServerAdmin)}
+		got := [...]bool{p.MayRead("home"), p.Has(access.ScopeWriter), p.MayUse("m"), p.Has(access.MetricsReader), p.Has(access.ServerAdmin)}
 		want := [...]bool{name == "scope.reader", name == "scope.writer", name == "gateway.user", name == "metrics.reader", name == "server.admin"}
 		if got != want {
 			t.Errorf("%s permits %v, want %v", name, got, want)

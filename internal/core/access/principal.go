@@ -99,9 +99,6 @@ func (p *Principal) MayName(scopeID string) bool {
 // MayRead reports whether p may read a Scope.
 func (p *Principal) MayRead(scopeID string) bool { return p.Has(ScopeReader) && p.MayName(scopeID) }
 
-// MayWrite reports whether p may write to a Scope.
-func (p *Principal) MayWrite(scopeID string) bool { return p.Has(ScopeWriter) && p.MayName(scopeID) }
-
 // MayUse reports whether p may pay for calls to a profile, given by its alias.
 func (p *Principal) MayUse(profile string) bool {
 	return p.Has(GatewayUser) && (slices.Contains(p.Profiles, All) || slices.Contains(p.Profiles, profile))

@@ -69,7 +69,7 @@ func (t *Tally) add(key scopeDay, totals RecallTotals) {
 }
 
 // Run stores the counts every few seconds, and once more when ctx ends.
-func (t *Tally) Run(ctx context.Context) {
+func (t *Tally) Run(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -77,7 +77,7 @@ func (t *Tally) Run(ctx context.Context) {
 		}
 		bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), tallyInterval)
 		if err := t.Flush(bounded); err != nil {
-			slog.WarnContext(ctx, "recall statistics were not stored", "error", err)
+			log.WarnContext(ctx, "recall statistics were not stored", "error", err)
 		}
 		cancel()
 	}

@@ -1,17 +1,29 @@
 package api
 
 import (
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/pcgateway/pcgateway/internal/core"
+	"github.com/pcgateway/pcgateway/internal/core/artifact"
 	"github.com/pcgateway/pcgateway/internal/core/recall"
 )
 
-// GatewayMembers are the capabilities that concern the gateway and its checks.
-type GatewayMembers struct {
-	Gateway    *GatewayCapabilities `json:"gateway,omitempty"`
-	Protection *ContextProtection   `json:"context_protection,omitempty"`
+// Capabilities say what a client may ask for. What needs a model is false.
+type Capabilities struct {
+	SourceTypes            []string `json:"source_types"`
+	ArtifactFamilies       []string `json:"artifact_families"`
+	SearchModes            []string `json:"search_modes"`
+	ContextVersions        []string `json:"context_versions"`
+	MemoryExtraction       bool     `json:"memory_extraction"`
+	ExperienceGeneration   bool     `json:"experience_generation"`
+	ManagedSkillGeneration bool     `json:"managed_skill_generation"`
+	HandoffGeneration      bool     `json:"handoff_generation"`
+	ExternalSkillRegistry  bool     `json:"external_skill_registry"`
+
+	Gateway    GatewayCapabilities `json:"gateway"`
+	Protection ContextProtection   `json:"context_protection"`
 }
 
 // GatewayCapabilities describe the model routes. The lists are empty while those are off.
@@ -48,19 +60,19 @@ type ProtectionLimits struct {
 	CorrelateSeconds int `json:"correlate_seconds"`
 }
 
-func (r contextRoutes) capabilities() GatewayMembers {
-	g := r.core.Gateway()
-	gateway := &GatewayCapabilities{
+func (a *API) capabilities(context.Context, struct{}) (Capabilities, error) {
+	g := a.core.Gateway()
+	gateway := GatewayCapabilities{
 		Enabled: g.Enabled, MountPath: g.MountPath, OutputMode: g.OutputMode, BlockReuse: g.Replay.BlockReuse, Core: g.Core,
 	}
 	if g.Enabled {
-		gateway.Protocols, gateway.Carriers = slices.Sorted(maps.Keys(r.protocols)), []string{jsonCarrier, streamCarrier}
+		gateway.Protocols, gateway.Carriers = slices.Sorted(maps.Keys(a.protocols)), []string{jsonCarrier, streamCarrier}
 		gateway.Modes, gateway.Replay = []string{"check_only"}, g.Replay.Enabled
 		if g.Replay.Enabled && g.ContextOwner == "gateway" {
 			gateway.Modes = append(gateway.Modes, "enhanced")
 		}
 	}
-	return GatewayMembers{gateway, &ContextProtection{
+	protection := ContextProtection{
 		CheckVersions: []string{checkSchema}, PayloadVersions: []string{payloadSchema}, ReuseVersions: []string{reuseSchema},
 		ReuseFamilies: []recall.Family{recall.Memory, recall.Experience},
 		Enforcing:     g.PrivacyMode == "enforcing",
@@ -69,5 +81,13 @@ func (r contextRoutes) capabilities() GatewayMembers {
 			PreparedContexts: g.Replay.MaxContextBlocks, Dependencies: g.Replay.MaxReuseDependencies,
 			SendSeconds: int(core.ApprovalLife.Seconds()), CorrelateSeconds: int(core.CorrelationLife(g).Seconds()),
 		},
-	}}
+	}
+	return Capabilities{
+		SourceTypes:      []string{artifact.SourceType},
+		ArtifactFamilies: []string{artifact.FamilyMemory, artifact.FamilyExperience, artifact.FamilySkill, artifact.FamilyHandoff},
+		SearchModes:      []string{"auto", artifact.SearchMode},
+		ContextVersions:  []string{contextSchema},
+		Gateway:          gateway,
+		Protection:       protection,
+	}, nil
 }
