@@ -161,7 +161,7 @@ func newScopeUpdateCommand(f *clientFlags) *cobra.Command {
 	var fields metadataFlags
 	cmd := &cobra.Command{
 		Use: "update ID", Short: "Change a Scope's metadata or relations", Args: cobra.ExactArgs(1),
-		Long: "Change a Scope's metadata or relations. A flag replaces its whole field, and an empty one, as in --parent '', clears it.",
+		Long: "Change a Scope's metadata or relations. A flag replaces its whole field; an empty --parent, --reference or --external clears it.",
 		RunE: f.run(func(ctx context.Context, s session, args []string) error {
 			path := "/v1/scopes/" + url.PathEscape(args[0])
 			old, err := client.Get[scope.Scope](ctx, s.Client, path)
