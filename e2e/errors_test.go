@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -200,7 +201,7 @@ gateway: {upstream_profiles: {"team-*": {protocol: openai-chat, base_url: $UPSTR
 			t.Errorf("the provider got %v %s", got.Header, got.Body)
 		}
 		for name := range got.Header {
-			if !strings.Contains("Authorization Content-Type Content-Length User-Agent Accept Accept-Encoding Traceparent", name) {
+			if !slices.Contains(strings.Fields("Authorization Content-Type Content-Length User-Agent Accept Accept-Encoding Traceparent"), name) {
 				t.Errorf("the provider got the header %s", name)
 			}
 		}

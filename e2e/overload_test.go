@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -233,7 +232,8 @@ func BenchmarkFlood(b *testing.B) {
 					b.Fatal(err)
 				}
 				var peakKiB float64
-				_, _ = fmt.Sscanf(string(status[bytes.Index(status, []byte("VmHWM:")):]), "VmHWM: %f", &peakKiB)
+				_, peak, _ := strings.Cut(string(status), "VmHWM:")
+				_, _ = fmt.Sscan(peak, &peakKiB)
 				b.ReportMetric(peakKiB/1024/float64(mebibytes), "RSS/budget")
 				b.ReportMetric(float64(released), "released")
 			}

@@ -36,7 +36,7 @@ func TestReloadFollowsTheFileAndKeepsTheOldOneOnFailure(t *testing.T) {
 	awaitMetric(t, g, `config_reloads_total{result="success"} 1`)
 
 	minted, _ := runCommand(t, g, "token", "ci")
-	token, entry := regexp.MustCompile(`pcg_\w+`).FindString(minted), minted[strings.Index(minted, "auth:"):]
+	token, entry := regexp.MustCompile(`pcg_\w+`).FindString(minted), regexp.MustCompile(`(?s)auth:.*`).FindString(minted)
 	g.As(token).Ask(mock.Chat, mock.User("hi")).Refused(401, "unauthorized")
 	g.WriteConfig(entry + "privacy: {forbidden_values: [Project Nightjar]}\ngateway: {mount_path: /moved}")
 	awaitMetric(t, g, "config_restart_required_keys 1")

@@ -83,7 +83,7 @@ func (c *call) fill(b *budget.Buffer, source io.Reader, length int) error {
 		if err == nil || len(b.Bytes) > limits.RequestBytes {
 			continue
 		}
-		if err != io.EOF || len(b.Bytes) < length { //nolint:errorlint // a Reader returns io.EOF itself
+		if err != io.EOF || len(b.Bytes) < length {
 			return errBodyCut
 		}
 		return nil

@@ -30,7 +30,8 @@ func TestWhatAStageChangesIsChecked(t *testing.T) {
 	}
 	r := newRig(t, Options{BeforeSend: slot(&beforeSend), BeforeRelease: slot(&beforeRelease)})
 	inPlace := func(_ context.Context, x *pipeline.Exchange) error {
-		copy(x.Request[bytes.Index(x.Request, []byte("a harmless")):], "Project Nightjar")
+		_, rest, _ := bytes.Cut(x.Request, []byte("a "))
+		copy(rest, "Project Nightjar")
 		return nil
 	}
 	failing := func(err error) pipeline.StageFunc {

@@ -128,7 +128,7 @@ func (s *simulation) next() []mock.Turn {
 		return s.asked
 	case s.chance(5):
 		return append(slices.Clone(s.turns), mock.User(forbidden))
-	case s.chance(5):
+	case s.chance(6):
 		return append(slices.Clone(s.turns[:len(s.turns)/4*2]), mock.User(text))
 	default:
 		return append(slices.Clone(s.turns), mock.User(text))
@@ -156,7 +156,7 @@ func (s *simulation) request() {
 
 	if c.delivered && c.bound {
 		s.seen["a delivery"]++
-		s.turns = append(turns, mock.Assistant(c.answer))
+		s.turns = append(slices.Clone(turns), mock.Assistant(c.answer))
 	}
 	s.judge(c)
 }

@@ -22,7 +22,7 @@ func (b *Buffer) Grow(m *Memory, n, limit int) bool {
 		m.Add(int64(cap(b.Bytes) - size))
 		return false
 	}
-	grown := append(next.bytes[:0], b.Bytes...)
+	grown := next.bytes[:copy(next.bytes, b.Bytes)]
 	m.recycle(b.block)
 	*b = Buffer{grown, next}
 	return true

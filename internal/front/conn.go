@@ -113,6 +113,6 @@ func (b *requestBody) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := b.stream.Read(p)
-	b.ended = err == io.EOF //nolint:errorlint // a Reader returns io.EOF itself
+	b.ended = err == io.EOF
 	return n, err
 }

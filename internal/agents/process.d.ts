@@ -1,0 +1,2 @@
+// All that pi.js uses of Node.js.
+declare const process: { env: Record<string, string | undefined> };
