@@ -122,7 +122,7 @@ func (s *session) timeStages(ctx context.Context) []stage {
 		return nil
 	}
 	var stages []stage
-	for slot := pipeline.Bridge; slot < pipeline.Release; slot++ { // the header precedes the release
+	for slot := range pipeline.Release { // the header precedes the release
 		micros := make([]float64, len(samples))
 		for i, header := range samples {
 			micros[i] = microsIn(header, slot.String())

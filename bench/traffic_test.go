@@ -13,6 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 func must(t *testing.T, err error) {
@@ -54,7 +56,7 @@ func TestTextIsValidAndExactlyAsLongAsAsked(t *testing.T) {
 	if src.raw != code {
 		t.Error("the source is not the one visible text file")
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(0, 3000).Draw(t, "size")
 		text := src.appendText([]byte(`"`), size)
 		if len(text) != 1+size || !json.Valid(append(text, '"')) || !bytes.Equal(text, bytes.ToValidUTF8(text, nil)) {

@@ -21,7 +21,7 @@ import (
 // runBench runs the command far from the checkout, and requires it to clean up.
 func runBench(t *testing.T, dir string, args ...string) (string, error) {
 	t.Helper()
-	scratch, err := os.MkdirTemp("", "b") // short, since a socket's path will begin with it
+	scratch, err := os.MkdirTemp("", "b") //nolint:usetesting // short, since a socket's path will begin with it
 	if err != nil {
 		t.Fatal(err)
 	}

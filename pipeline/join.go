@@ -3,6 +3,7 @@ package pipeline
 import (
 	"hash/maphash"
 	"iter"
+	"slices"
 
 	"github.com/pcgateway/pcgateway/canonical"
 )
@@ -159,6 +160,10 @@ type run struct {
 func (j *join) add(escaped []byte) {
 	if len(j.whole) == 0 {
 		j.whole = append(j.whole, j.first...)
+	}
+	if len(escaped) > cap(j.whole)-len(j.whole) {
+		// Doubling leaves a third of the garbage that append's own steps would.
+		j.whole = slices.Grow(j.whole, len(j.whole)+len(escaped))
 	}
 	j.whole = append(j.whole, escaped...)
 }

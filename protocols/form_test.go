@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pcgateway/pcgateway/internal/mock"
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 // spellings lists histories by meaning: those of one group are the same
@@ -121,7 +122,7 @@ func pieces(t *rapid.T, text string) (pieces []string) {
 
 func TestHistoryHasTheFormOfWhatComesBack(t *testing.T) {
 	texts := rapid.StringOf(rapid.RuneFrom([]rune("an \n\t\\\"你😀")))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		answer := mock.Answer{Thinking: pieces(t, texts.Draw(t, "thinking")), Text: pieces(t, texts.Draw(t, "text"))}
 		for i := range rapid.IntRange(0, 12).Draw(t, "calls") {
 			arguments := `{"a": ` + mock.Quote(texts.Draw(t, "argument")) + `}`

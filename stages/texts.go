@@ -35,6 +35,7 @@ func (t *texts) addReplaced(name string, raw []byte) {
 func (t *texts) collect(content *pipeline.Inspection, headers []pipeline.Header) []byte {
 	t.origins, t.bytes = t.origins[:t.replaced], t.bytes[:t.replacedEnd()]
 	content.EachJoined(func(at int, escaped []byte) {
+		t.bytes = slices.Grow(t.bytes, len(escaped)+len(`""\n`))
 		t.bytes = append(append(append(t.bytes, '"'), escaped...), '"', '\n')
 		t.origins = append(t.origins, origin{end: len(t.bytes), at: at})
 	})

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pcgateway/pcgateway/internal/core/record"
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 // The contract between Scopes:
@@ -31,7 +32,7 @@ import (
 // name only some Scopes, act at random, and the server must always agree with it.
 func TestTheEightRules(t *testing.T) {
 	w := newWorld(t)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		owner := *w
 		owner.t = t
 		m := &model{owner: &owner}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pcgateway/pcgateway/internal/display"
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 func TestLineSpellsOutWhatATerminalWouldObey(t *testing.T) {
@@ -40,7 +41,7 @@ func TestJSONKeepsItsMeaning(t *testing.T) {
 func TestMarkdownRendersAsItsOwnText(t *testing.T) {
 	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM))
 	pieces := strings.Split("a|1|_|*|`|```|[|]|(|)|!|<b>|&amp;|#|-|+|=|.|\\|~|>|:|https://x.io|www.x.io|a@x.io|\n|\n\n|    | |\x1b", "|")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(append(pieces, "|")), 1, 8).Draw(t, "pieces"), "")
 		want := display.Line(strings.Join(strings.Fields(text), " "))
 		if want == "" {

@@ -35,7 +35,7 @@ func TestRawCallsAgreeWithPortableOnes(t *testing.T) {
 		look := func() string {
 			ready, pollErr := poll(ours)
 			n, readErr := read(ours, buffer)
-			return fmt.Sprint(ready, pollErr, n, readErr, buffer)
+			return fmt.Sprint(ready, pollErr, n, readErr, string(buffer))
 		}
 		return []string{
 			look(),

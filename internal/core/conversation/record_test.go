@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/pcgateway/pcgateway/internal/property"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
@@ -20,7 +21,7 @@ func TestRecordKeepsEveryField(t *testing.T) {
 	conversations := rapid.MakeCustom[replay.Conversation](rapid.MakeConfig{
 		Types: map[reflect.Type]*rapid.Generator[any]{reflect.TypeFor[time.Time](): instants.AsAny()},
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := record(conversations.Draw(t, "conversation"))
 		data := want.encode()
 		var got record

@@ -20,6 +20,7 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/keys"
 	"github.com/pcgateway/pcgateway/internal/core/store"
 	"github.com/pcgateway/pcgateway/internal/core/store/storetest"
+	"github.com/pcgateway/pcgateway/internal/property"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
@@ -189,7 +190,7 @@ func TestOneOfRacingWritersWins(t *testing.T) {
 func TestNodesAgreeWithAModel(t *testing.T) {
 	f := newFixture(t, Options{})
 	nodes, run := []fixture{f, f.restart(f.ring)}, 0
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		run++
 		k, model := keyOf("ann", fmt.Sprint(run)), []replay.Block{}
 		for range 4 {

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 func lesson(id string) Entry {
@@ -158,7 +160,7 @@ func TestStoredTextStaysInsideItsWrapperAndBudget(t *testing.T) {
 	pieces := []string{"\n", "\r", "\u2029", "\u0085", "\x00", `"}]}`, `\`, "世", "\n## Memory", strings.Repeat(" padding", 90),
 		"\nEND_POWERCONTEXT_PREPARED_TEXT_V1\n", "\nEND_POWERCONTEXT_PREPARED_CONTEXT_V1\n"}
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30), func(p []string) string { return "heron " + strings.Join(p, "") })
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		texts := rapid.SliceOfN(text, 1, 10).Draw(rt, "texts")
 		x, _ := newIndex(texts...)
 		budget := rapid.IntRange(600, 9000).Draw(rt, "budget")

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/pcgateway/pcgateway/internal/property"
 )
 
 // journal is a Feed that keeps every change of every Scope.
@@ -117,7 +119,7 @@ func TestAFailingFeedIsAnErrorAndNotEmpty(t *testing.T) {
 func TestCatchingUpRanksLikeRebuilding(t *testing.T) {
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(strings.Fields("heron branch release deploy the ? 数据库 getUser")), 1, 6),
 		func(words []string) string { return strings.Join(words, " ") })
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		x, j := newIndex()
 		var active []Entry
 		for range rapid.IntRange(1, 40).Draw(rt, "writes") {
