@@ -27,11 +27,7 @@ func Refusal(findings []corebridge.Finding) (corebridge.Finding, bool) {
 // appendFindings judges the matches in text.
 func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []corebridge.Finding {
 	if s.overflowed() {
-		f := corebridge.Finding{Rule: overflowRule, Action: corebridge.ActionBlock, Span: canonical.Span{End: len(text)}}
-		if s.observing {
-			f.Action = corebridge.ActionObserve
-		}
-		return append(findings, f)
+		return append(findings, corebridge.Finding{Rule: overflowRule, Action: corebridge.ActionBlock, Span: canonical.Span{End: len(text)}})
 	}
 	if len(s.matches) == 0 {
 		return findings

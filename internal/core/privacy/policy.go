@@ -8,6 +8,7 @@
 package privacy
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -80,18 +81,21 @@ func Compile(o Options) (*Policy, error) {
 
 	var values []value
 	var anchors []anchor
+	add := func(r *rule) error {
+		own, err := r.analyse(len(p.rules))
+		anchors, p.rules = append(anchors, own...), append(p.rules, r)
+		p.unanchored = p.unanchored || len(own) == 0
+		return err
+	}
 	for _, r := range enabled {
 		switch r.ID {
 		case credentialRule:
 			values = appendCredentials(values, r, o.Credentials)
+			err = add(&rule{ruleEntry: ruleEntry{ID: r.ID, Regex: mintedToken}, order: -1, action: r.action})
 		case forbiddenRule:
 			values, err = appendForbidden(values, r, o.ForbiddenValues)
 		default:
-			var own []anchor
-			own, err = r.analyse(len(p.rules))
-			anchors = append(anchors, own...)
-			p.rules = append(p.rules, r)
-			p.unanchored = p.unanchored || len(own) == 0
+			err = add(r)
 		}
 		if err != nil {
 			return nil, err
@@ -125,7 +129,7 @@ type RuleInfo struct {
 func (p *Policy) Rules() []RuleInfo {
 	infos := make([]RuleInfo, len(p.rules))
 	for i, r := range p.rules {
-		infos[i] = RuleInfo{Name: r.ID, Detector: r.detector, Action: r.action}
+		infos[i] = RuleInfo{Name: r.ID, Detector: cmp.Or(r.detector, "always"), Action: r.action}
 	}
 	return infos
 }

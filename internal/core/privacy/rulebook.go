@@ -83,6 +83,7 @@ func (b *ruleBook) loadBuiltIn() error {
 			r.Keywords = nil // the format speaks for itself
 		}
 	}
+	b.find("vault-service-token").Allowlists = nil // it would pass any hvs. token that opens with 24 letters
 	if err := b.load(ownRules, func(e *ruleEntry) string { return e.Tags[0] }); err != nil {
 		return err
 	}

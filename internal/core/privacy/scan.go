@@ -72,6 +72,8 @@ type scanner struct {
 	copied  []byte
 	hits    []spans // for each rule
 	matches []match
+	// enforced and observed count the matches that were recorded.
+	enforced, observed int
 	// steps is what the expressions may still take.
 	steps int
 }
@@ -91,6 +93,7 @@ func (p *Policy) newScanner() *scanner {
 
 func (s *scanner) begin(size int, json bool) {
 	s.json, s.matches, s.steps = json, nil, stepsPerByte*size+stepAllowance
+	s.enforced, s.observed = 0, 0
 }
 
 func (s *scanner) release() {
@@ -178,9 +181,14 @@ func (s *scanner) suspects(l layer) spans {
 		return memory.suspects
 	}
 	suspect := func(at int) { memory.suspects.add(widen(canonical.Span{Start: at, End: at}, blockSize, len(l.text))) }
+	var last canonical.Span
 	s.sieve.scan(l.text, func(at, _ int) { suspect(at) }, func(at int) {
+		if last.Start <= at && at < last.End {
+			return
+		}
 		if veil, ok := s.veilAt(l.text, at); ok {
-			memory.veils.add(veil)
+			last = veil
+			memory.veils.add(widen(veil, veilReach, len(l.text)))
 		}
 	})
 	s.values.scan(l.text, func(start int, sp *spelling) { suspect(start + sp.key) })

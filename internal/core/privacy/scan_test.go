@@ -213,6 +213,33 @@ func TestTextPackedWithNearMatchesIsRefused(t *testing.T) {
 	}
 }
 
+func TestTablesOfNumbersAreNotRefused(t *testing.T) {
+	t.Parallel()
+	s := mustCompile(t, Options{Detectors: []string{"pii", "contextual"}}).newScanner()
+	defer s.release()
+	s.begin(0, false)
+	text := []byte(wrapped(randomText(seeded(12), digits, 4000), 4, " ") + randomText(seeded(12), digits, 4000) + strings.Repeat(" key", 500))
+	if s.scan(text, canonical.Span{End: len(text)}); s.steps != stepAllowance {
+		t.Errorf("took %d steps of the budget, which a longer table would use up", stepAllowance-s.steps)
+	}
+}
+
+func TestAnObservedRuleNeverBlocks(t *testing.T) {
+	t.Parallel()
+	policy := mustCompile(t, Options{
+		Detectors: []string{"secrets"}, ForbiddenValues: []string{"Z"}, Rules: map[string]string{"forbidden_values": "observe"},
+	})
+	s := policy.newScanner()
+	defer s.release()
+	s.begin(0, false)
+	s.observed = maxMatches - 1
+	text := []byte("Z Z Z " + awsKey(1))
+	s.scan(text, canonical.Span{End: len(text)})
+	if got, want := found(string(text), s.appendFindings(nil, text)), "forbidden-value=Z aws-access-token="+awsKey(1); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestCleanScanAllocatesNothing(t *testing.T) {
 	if raced {
 		t.Skip("the race detector empties pools")

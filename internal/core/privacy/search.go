@@ -5,14 +5,17 @@ import (
 	"slices"
 
 	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
 )
 
 const (
-	// maxMatches bounds the matches in one text, counted once in each layer.
+	// maxMatches bounds the enforced matches in one text, counted once in each
+	// layer. As many observed ones are kept, and the rest go unreported.
 	maxMatches = 1 << 18
-	// The built-in expressions may take stepsPerByte for each byte of a text, plus
-	// stepAllowance. Only a text packed with overlapping near-matches needs more.
-	// A user's rule may need more for any text, and is let run.
+	// The enforced rules for token formats may take stepsPerByte for each byte of
+	// a text, plus stepAllowance. Only a text packed with overlapping starts of
+	// tokens needs more. Other rules may need more for a plain table of numbers,
+	// and are let run.
 	stepsPerByte  = 8
 	stepAllowance = 8 << 20
 )
@@ -30,14 +33,25 @@ type match struct {
 
 func (l layer) rank() int { return l.unescaped - l.disguises*(maxLayers+1) }
 
-func (s *scanner) overflowed() bool { return len(s.matches) >= maxMatches || s.steps < 0 }
+func (s *scanner) overflowed() bool { return s.enforced >= maxMatches || s.steps < 0 }
+
+func (s *scanner) record(m match) {
+	count := &s.enforced
+	if m.rule.action == corebridge.ActionObserve {
+		count = &s.observed
+	}
+	if *count < maxMatches {
+		*count++
+		s.matches = append(s.matches, m)
+	}
+}
 
 // search appends the matches in l itself, and reports whether it saw a disguise.
 func (s *scanner) search(l layer) (disguised bool) {
 	s.values.scan(l.text, func(start int, sp *spelling) {
-		if !s.overflowed() && holdsAt(l.text, start, sp.text) {
+		if holdsAt(l.text, start, sp.text) {
 			span := canonical.Span{Start: start, End: start + len(sp.text)}
-			s.matches = append(s.matches, match{Span: span, rule: sp.value.rule, secret: sp.value.text, rank: l.rank()})
+			s.record(match{Span: span, rule: sp.value.rule, secret: sp.value.text, rank: l.rank()})
 		}
 	})
 
@@ -70,7 +84,7 @@ func (s *scanner) search(l layer) (disguised bool) {
 			}
 		}
 		windows, steps := r.extent.windows(l.text, s.hits[i].merged())
-		if r.detector != filesDetector {
+		if r.detector == secretsDetector && r.action != corebridge.ActionObserve {
 			s.steps -= steps
 		}
 		if s.overflowed() {
@@ -100,7 +114,7 @@ func (s *scanner) searchWindow(l layer, r *rule, window canonical.Span) {
 			continue
 		}
 		whole := string(text[groups[0]:groups[1]])
-		s.matches = append(s.matches, match{
+		s.record(match{
 			Span:   canonical.Span{Start: window.Start + start, End: window.Start + end},
 			rule:   r,
 			secret: whole[start-groups[0] : end-groups[0]],

@@ -21,6 +21,10 @@ const (
 	shortestCredential = 12
 )
 
+// mintedToken is the form of the tokens that pcgateway makes. Of most, the
+// configuration holds only a digest.
+const mintedToken = `\bpcg_[A-Z2-7]{26}\b` //nolint:gosec // A form, not a credential.
+
 var dummyCredential = regexp.MustCompile(
 	`(?i)^token-abc123$|(?:^|[-_ ])(?:no-?key|no-api-key|not-(?:needed|required|used)|dummy|placeholder|your)(?:$|[-_ ])`)
 

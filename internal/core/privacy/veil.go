@@ -30,7 +30,8 @@ func veilHints(nonASCII bool) [][]byteSet {
 	}
 }
 
-// veilAt returns the stretch to decode for a veil that starts at a hint.
+// veilAt returns the veil that starts at a hint. It takes in the \uXXXX that
+// follow, since some clients write every Chinese character so.
 func (p *Policy) veilAt(text []byte, at int) (canonical.Span, bool) {
 	var e escape
 	var ok bool
@@ -42,7 +43,10 @@ func (p *Policy) veilAt(text []byte, at int) (canonical.Span, bool) {
 	if !ok {
 		return canonical.Span{}, false
 	}
-	return widen(canonical.Span{Start: e.start, End: e.end}, veilReach, len(text)), true
+	for codeUnitAt(text, e.end) >= 0 {
+		e.end += len(`\uXXXX`)
+	}
+	return canonical.Span{Start: e.start, End: e.end}, true
 }
 
 // jsonVeilAt takes in the whole run of backslashes, since the escape may belong

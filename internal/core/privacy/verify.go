@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // verifiers test what the built-in rules' expressions cannot.
@@ -79,5 +80,12 @@ func looksRandom(key []byte) bool {
 			return true
 		}
 	}
-	return false
+	// Hyphens may fall anywhere in a key, but words seldom change their case.
+	changes := 0
+	for i := 1; i < len(key); i++ {
+		if unicode.IsLower(rune(key[i-1])) && unicode.IsUpper(rune(key[i])) {
+			changes++
+		}
+	}
+	return changes >= 3 && bytes.ContainsAny(key, digits)
 }
