@@ -86,6 +86,9 @@ type Profile struct {
 	MaxInflight int    `yaml:"max_inflight"`
 }
 
+// BuiltInAgents are the names under which an Agent adds to a known one.
+var BuiltInAgents = []string{"claude", "codex", "opencode", "pi"}
+
 // Agent is how one kind of client names its conversations and takes a refusal.
 type Agent struct {
 	Name string `yaml:"name"`

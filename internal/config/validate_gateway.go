@@ -121,8 +121,9 @@ func (r *report) checkHeaderValue(key string, value Secret) {
 
 func (r *report) checkAgent(key string, a Agent) {
 	r.checkIdentifier(key+".name", a.Name)
-	if len(a.SessionHeaders) == 0 {
-		r.add(key+".session_headers", "is missing; list the headers that name this agent's conversation")
+	if len(a.SessionHeaders) == 0 && !slices.Contains(BuiltInAgents, a.Name) {
+		r.add(key+".session_headers", "is missing; list the headers that name this agent's conversation, or name a built-in agent: %s",
+			strings.Join(BuiltInAgents, ", "))
 	}
 	for i, name := range a.SessionHeaders {
 		r.checkHeaderName(item(key+".session_headers", i), name)
