@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pcgateway/pcgateway/corebridge"
 )
 
 // plainlyMatches decodes everything and tries everything, with no anchors, no
@@ -27,6 +29,15 @@ func plainlyMatches(p *Policy, values []string, text []byte, disguises int) bool
 	}
 	below, ok := appendDecoded(nil, text, nextJSONEscape)
 	return ok && disguises == 0 && plainlyMatches(p, values, below, 0)
+}
+
+// scanWhole judges a JSON body with no first pass.
+func scanWhole(p *Policy, body string) []corebridge.Finding {
+	s := p.newScanner()
+	defer s.release()
+	s.begin(len(body), true)
+	s.explore(outermost([]byte(body)))
+	return s.appendFindings(nil, []byte(body))
 }
 
 // shapes exercise the derivation of anchors and windows.
@@ -50,7 +61,7 @@ func shapePolicy(tb testing.TB, expressions []string, values []string) *Policy {
 
 func TestFastAndPlainScansAgree(t *testing.T) {
 	t.Parallel()
-	random := seeded(8)
+	random, padding := seeded(8), strings.Repeat(`".",`, 200)
 	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "\u00a0", "é", `\u00`, "/", strings.Repeat(". ", 60)}
 	veils := []func(string) string{
 		func(s string) string { return strings.Trim(quoters["everything"](s), `"`) },
@@ -83,6 +94,11 @@ func TestFastAndPlainScansAgree(t *testing.T) {
 			want := plainlyMatches(policy, values, []byte(text), 0)
 			if got := len(policy.ScanText(text)) > 0; got != want {
 				t.Fatalf("%s or %q in %q: the fast scan says %t", shape, values, text, got)
+			}
+			// In a long JSON body, the second pass reads only around the suspects.
+			body := `{"k":[` + padding + quote(text) + `,` + padding + `0]}`
+			if got, whole := scanBody(policy, body), scanWhole(policy, body); !slices.Equal(got, whole) {
+				t.Fatalf("%s or %q in %q: the fast scan finds %q, and a whole one %q", shape, values, text, found(body, got), found(body, whole))
 			}
 			if want {
 				matched++
