@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pcgateway/pcgateway/internal/config"
 	"github.com/pcgateway/pcgateway/internal/trial"
 )
 
@@ -31,7 +32,7 @@ anything would be blocked or masked. No server need be running.`,
 			policy, err := trial.New(cfg)
 			switch {
 			case err != nil:
-				return err
+				return config.Locate(cfg, err)
 			case listRules && len(files) > 0:
 				return errors.New("--rules lists the rules and takes no file: name a rule file in privacy.rule_files")
 			case listRules:

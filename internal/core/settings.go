@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -74,6 +75,9 @@ func accountOf(p config.Principal) (account access.Account, err error) {
 	return account, err
 }
 
+// credentialHeader matches the names of a profile's headers that carry a key.
+var credentialHeader = regexp.MustCompile(`(?i)(?:auth|authorization|api-?key|subscription-key|token|secret)$`)
+
 // PrivacyOptions gathers cfg's policy, but for the key and the owner's token.
 func PrivacyOptions(cfg *config.Config) (privacy.Options, error) {
 	options := privacy.Options{
@@ -102,6 +106,11 @@ func PrivacyOptions(cfg *config.Config) (privacy.Options, error) {
 	}
 	for _, profile := range cfg.Gateway.Profiles {
 		options.Credentials = append(options.Credentials, profile.Credential.Reveal())
+		for name, value := range profile.Headers {
+			if words := strings.Fields(value.Reveal()); len(words) > 0 && credentialHeader.MatchString(name) {
+				options.Credentials = append(options.Credentials, words[len(words)-1]) // without a scheme such as Bearer
+			}
+		}
 	}
 	options.Credentials = slices.DeleteFunc(options.Credentials, func(credential string) bool { return credential == "" })
 	slices.Sort(options.Credentials) // the policy's revision must not follow a map's order
