@@ -45,6 +45,7 @@ var workloads = []workload{
 	{name: "history", about: "128 KiB in 100 messages, only the last one new", history: 99, messageBytes: longMessage},
 	{name: "growing", about: "a history of 128 KiB that grows by a turn with each request", history: 94, turns: 10, messageBytes: longMessage},
 	{name: "fresh", about: "128 KiB in 100 messages, all new", history: 99, rewritten: true, messageBytes: longMessage},
+	{name: "turn", about: "1 KiB, the first turn of a conversation, with recall and durable state", bound: true, turns: 1, messageBytes: smallMessage},
 	{name: "bound", about: "conversations of 8 turns of 1 KiB, with recall and durable state", bound: true, turns: 8, messageBytes: smallMessage},
 	{name: "stream", about: "1 KiB, answered by 2,000 events at once", messageBytes: smallMessage, events: streamEvents},
 	{name: "paced", about: "1 KiB, answered by 25 events 2 ms apart", messageBytes: smallMessage, events: 25, pause: 2 * time.Millisecond},

@@ -88,7 +88,8 @@ func (s *script) run(t *testing.T, command string, args []string) string {
 		s.turn = turn
 		return fmt.Sprintf("admitted to epoch %d, replays %v", turn.Conversation().Epoch, contents(turn.Blocks))
 	case "prepare":
-		s.commit(t, s.turn.Prepare(Block{Anchor: s.arrival.History.End().Anchor, Content: args[0]}, s.now))
+		s.turn.Add(Block{Anchor: s.arrival.History.End().Anchor, Content: args[0]})
+		s.commit(t, s.turn.Prepare(s.now))
 	case "withdraw":
 		s.turn.Withdraw([]canonical.Anchor{s.turn.Blocks[slices.Index(contents(s.turn.Blocks), args[0])].Anchor})
 		return fmt.Sprintf("epoch %d, replays %v", s.turn.Conversation().Epoch, contents(s.turn.Blocks))

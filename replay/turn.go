@@ -20,8 +20,9 @@ type Turn struct {
 	arrival Arrival
 	rules   Rules
 	settled Point
-	// drop goes with the first change.
+	// drop and put go with the next change.
 	drop []canonical.Anchor
+	put  *Block
 }
 
 // Conversation returns the row as of the last committed step.
@@ -31,15 +32,19 @@ func (t *Turn) Conversation() Conversation { return t.row }
 func (t *Turn) Settled() int { return t.settled.Count }
 
 // Committed records that change is durable.
-func (t *Turn) Committed(change Change) {
-	t.row, t.drop = change.To, nil
-	if change.Put == nil {
-		return
+func (t *Turn) Committed(change Change) { t.row, t.drop, t.put = change.To, nil, nil }
+
+// Add places the block of the new user message, in place of one that was added
+// and not stored. The next change stores it.
+func (t *Turn) Add(block Block) {
+	if t.put != nil {
+		t.Blocks = t.Blocks[:len(t.Blocks)-1]
 	}
-	index := slices.Index(t.arrival.History, change.Put.Anchor)
-	at, _ := slices.BinarySearchFunc(t.Blocks, index, func(b Placed, index int) int { return b.Index - index })
-	t.Blocks = slices.Insert(t.Blocks, at, Placed{*change.Put, index})
+	t.Blocks, t.put = append(t.Blocks, Placed{block, slices.Index(t.arrival.History, block.Anchor)}), &block
 }
+
+// Unstored reports whether a block was added and is not stored yet.
+func (t *Turn) Unstored() bool { return t.put != nil }
 
 // Withdraw opens a new epoch without the blocks that are no longer eligible.
 func (t *Turn) Withdraw(anchors []canonical.Anchor) {
@@ -52,13 +57,8 @@ func (t *Turn) Withdraw(anchors []canonical.Anchor) {
 	}
 }
 
-// Prepare stores the block of a new user message.
-func (t *Turn) Prepare(block Block, now time.Time) Change {
-	change := t.step(t.row, Prepared, now)
-	change.Put = &block
-	change.To.count(block)
-	return change
-}
+// Prepare stores the added block by itself.
+func (t *Turn) Prepare(now time.Time) Change { return t.step(t.row, Prepared, now) }
 
 // Send marks the attempt that node is about to make.
 func (t *Turn) Send(node string, deadline, now time.Time) Change {
@@ -106,16 +106,16 @@ func (t *Turn) step(c Conversation, state State, now time.Time) Change {
 		c.Unresolved = Point{}
 	}
 	c.Pin, c.Session = t.arrival.Pin, t.arrival.Session
-	c.Blocks, c.Bytes = 0, 0
+	c.Blocks, c.Bytes = withContent(t.Blocks), 0
 	for i := range t.Blocks {
-		c.count(t.Blocks[i].Block)
+		c.Bytes += len(t.Blocks[i].Content)
 	}
 	if c.Session {
 		c.Expires = now.Add(t.rules.MaxAge)
 	} else {
 		c.Expires = now.Add(min(t.rules.IdleTTL, c.Created.Add(t.rules.MaxAge).Sub(now)))
 	}
-	return Change{From: t.row.Stamp, To: c, Drop: t.drop}
+	return Change{From: t.row.Stamp, To: c, Drop: t.drop, Put: t.put}
 }
 
 func (t *Turn) openEpoch() {
@@ -132,12 +132,5 @@ func (t *Turn) dropAll() {
 	for _, b := range t.Blocks {
 		t.drop = append(t.drop, b.Anchor)
 	}
-	t.Blocks = nil
-}
-
-func (c *Conversation) count(block Block) {
-	if block.Content != "" {
-		c.Blocks++
-		c.Bytes += len(block.Content)
-	}
+	t.Blocks, t.put = nil, nil
 }

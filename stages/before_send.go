@@ -38,9 +38,18 @@ func (c *call) BeforeSend(ctx context.Context) (sendable, error) {
 	deadline := now.Add(c.settings.Limits.UpstreamTimeout)
 	if c.turn != nil {
 		// The row outlasts the attempt, so that no other node takes it for lost first.
-		if err := c.leaveIfFull(c.commit(ctx, c.turn.Send(c.settings.Node, deadline.Add(settleWait), now))); err != nil {
-			return sendable{}, err
+		err = c.commit(ctx, c.turn.Send(c.settings.Node, deadline.Add(settleWait), now))
+	}
+	if c.giveWay(err) {
+		if err = c.renderAgain(ctx); err == nil {
+			return c.BeforeSend(ctx)
 		}
+	}
+	if err != nil {
+		return sendable{}, err
+	}
+	if c.outgoing.Bytes != nil {
+		c.unrendered.Free(&c.gateway.memory)
 	}
 	return sendable{c.doc.Source(), c.rendering.Headers, c.approval.ValidUntil, deadline}, nil
 }

@@ -33,7 +33,9 @@ type call struct {
 	conversation
 
 	// outgoing is the request's body: the client's, until an edit replaces it.
-	outgoing    budget.Buffer
+	outgoing budget.Buffer
+	// unrendered takes the client's over while a new block is not stored yet.
+	unrendered  budget.Buffer
 	indexCharge int
 	approval    corebridge.Approval
 	attempt     pipeline.Attempt
@@ -124,6 +126,7 @@ func (c *call) finish(ctx context.Context, err error) {
 }
 
 func (c *call) reset() {
+	c.unrendered.Free(&c.gateway.memory)
 	c.outgoing.Free(&c.gateway.memory)
 	c.body.Free(&c.gateway.memory)
 	if c.indexCharge > 0 {

@@ -8,31 +8,52 @@ import (
 	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/budget"
 	"github.com/pcgateway/pcgateway/replay"
 )
 
-// Prepare asks the core for context, once for each new user message, and stores
-// the answer before anything is sent. An empty answer is stored too.
+// Prepare asks the core for context, once for each new user message. The answer,
+// even an empty one, is stored before anything is sent: with the Sending marker,
+// which saves a write, or at once if a user's stage is going to see it.
 func (c *call) Prepare(ctx context.Context) error {
 	if c.turn == nil || c.question < 0 || slices.ContainsFunc(c.turn.Blocks, func(b replay.Placed) bool { return b.Index >= c.question }) {
 		return nil
 	}
-	empty := replay.Block{Anchor: c.history[c.question]}
-	block, err := c.recall(ctx, empty)
+	block, err := c.recall(ctx, replay.Block{Anchor: c.history[c.question]})
 	if err != nil {
 		return err
 	}
-	if err = c.commit(ctx, c.turn.Prepare(block, time.Now())); errors.Is(err, replay.ErrFull) {
-		block = empty
-		err = c.commit(ctx, c.turn.Prepare(block, time.Now()))
-	}
-	if err != nil {
-		return c.leaveIfFull(err)
-	}
-	if block.Content != "" {
+	if c.turn.Add(block); block.Content != "" {
 		c.blocks, c.places = append(c.blocks, block), append(c.places, c.question)
 	}
-	return nil
+	if len(c.gateway.options.BeforeSend) == 0 {
+		// Should the store have no room for the block, rendering starts again from here.
+		c.unrendered, c.outgoing = c.outgoing, budget.Buffer{}
+		return nil
+	}
+	if err = c.commit(ctx, c.turn.Prepare(time.Now())); c.giveWay(err) {
+		if c.turn == nil {
+			return nil
+		}
+		return c.commit(ctx, c.turn.Prepare(time.Now()))
+	}
+	return err
+}
+
+// giveWay reports whether err is a cap of the store that the call can go on
+// under: without its new block or, for an agent, without a conversation.
+func (c *call) giveWay(err error) bool {
+	switch {
+	case errors.Is(err, replay.ErrFull) && slices.Contains(c.places, c.question):
+		c.turn.Add(replay.Block{Anchor: c.history[c.question]})
+		c.blocks, c.places = slices.Delete(c.blocks, len(c.blocks)-1, len(c.blocks)), c.places[:len(c.places)-1]
+	case errors.Is(err, replay.ErrTooMany) && c.session && (len(c.blocks) == 0 || c.turn.Unstored()):
+		c.turn, c.event.Enhanced = nil, false
+		c.blocks, c.places = emptied(c.blocks), emptied(c.places)
+	default:
+		return false
+	}
+	return true
 }
 
 // recall fills block, unless that would pass a cap or the token budget.

@@ -44,6 +44,20 @@ func (c *call) Render(context.Context) error {
 	return c.splice()
 }
 
+// renderAgain starts from the client's bytes, if Prepare kept them.
+func (c *call) renderAgain(ctx context.Context) error {
+	if c.unrendered.Bytes == nil {
+		return nil
+	}
+	c.outgoing.Free(&c.gateway.memory)
+	c.texts.reset()
+	c.rendering.Headers = c.rendering.Headers[:0]
+	if err := c.outline(c.unrendered.Bytes); err != nil {
+		return err
+	}
+	return c.Render(ctx)
+}
+
 // splice applies the collected edits and reads the result as strictly as the
 // client's own bytes.
 func (c *call) splice() error {

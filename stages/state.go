@@ -31,23 +31,13 @@ func (c *call) commit(ctx context.Context, change replay.Change) error {
 	return nil
 }
 
-// leaveIfFull lets an agent go on without a conversation when no more may be
-// opened. It returns any other error.
-func (c *call) leaveIfFull(err error) error {
-	if !c.session || !errors.Is(err, replay.ErrTooMany) {
-		return err
-	}
-	c.turn, c.event.Enhanced = nil, false
-	return nil
-}
-
 // settle records how the call ended and lets the next one in.
 func (c *call) settle(ctx context.Context) {
 	if c.lock == nil {
 		return
 	}
 	defer c.gateway.locks.release(c.lock)
-	if !c.wrote || c.turn.Conversation().State == replay.Closed {
+	if c.turn == nil || !c.wrote && !c.turn.Unstored() || c.turn.Conversation().State == replay.Closed {
 		return
 	}
 	var change replay.Change
@@ -65,8 +55,8 @@ func (c *call) settle(ctx context.Context) {
 		defer cancel()
 	}
 	// A conflict means that a later request has gone on already. After any other
-	// failure the row stays open, and reads as Unknown.
-	if err := c.commit(ctx, change); err != nil && !errors.Is(err, replay.ErrConflict) {
+	// failure a row that was written stays open, and reads as Unknown.
+	if err := c.commit(ctx, change); err != nil && c.wrote && !errors.Is(err, replay.ErrConflict) {
 		c.gateway.options.Logger.Error("the end of a call was not recorded", "request_id", c.requestID(), "error", err)
 	}
 }
