@@ -26,7 +26,7 @@ type decompressor interface {
 
 type decoder struct {
 	decompressor
-	buffer [32 << 10]byte
+	buffer [readBufferSize]byte
 }
 
 var (

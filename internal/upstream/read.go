@@ -16,7 +16,7 @@ import (
 
 var (
 	errNoReply      = errors.New("the connection closed before a reply")
-	errHeadTooLarge = errors.New("the reply's headers exceed 64 KiB")
+	errHeadTooLarge = errors.New("the reply's headers exceed 16 KiB")
 	errBadHead      = errors.New("the reply's head is cut or is not HTTP/1")
 )
 

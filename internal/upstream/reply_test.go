@@ -33,7 +33,7 @@ func TestFraming(t *testing.T) {
 		"chunks":         {chunked + "1;x=y\r\no\r\nA\r\n0123456789\r\n0\r\nX-Sum: 1\r\n\r\n", "o0123456789", -1, true},
 		"interim":        {"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: <a>\r\n\r\n" + okReply, "ok", 2, true},
 		"no content":     {"HTTP/1.1 204 No Content\r\n\r\n", "", 0, true},
-		"long headers":   {okLine + "X-Pad: " + long[:40_000] + "\r\n" + okReply[len(okLine):], "ok", 2, true},
+		"long headers":   {okLine + "X-Pad: " + long[:readBufferSize-200] + "\r\n" + okReply[len(okLine):], "ok", 2, true},
 		"kept a while":   {okLine + "Keep-Alive: timeout=75, max=100\r\n" + okReply[len(okLine):], "ok", 2, true},
 		"kept a moment":  {okLine + "Keep-Alive: timeout=1\r\n" + okReply[len(okLine):], "ok", 2, false},
 		"told to close":  {okLine + "Connection: close\r\n" + okReply[len(okLine):], "ok", 2, false},
