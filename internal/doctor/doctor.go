@@ -67,10 +67,8 @@ func Settings(cfg *config.Config) []Finding {
 }
 
 func policy(cfg *config.Config) Finding {
-	options, err := core.PrivacyOptions(cfg)
+	options, err := core.PrivacyOptions(cfg, keys.New(), "")
 	if err == nil {
-		key := keys.New().Stable("trial")
-		options.Key = key[:]
 		_, err = privacy.Compile(options)
 	}
 	if err != nil {

@@ -35,25 +35,24 @@ type Trial struct {
 
 // New reads the policy, the keys and the owner's token, and creates nothing.
 func New(cfg *config.Config) (*Trial, error) {
-	options, err := core.PrivacyOptions(cfg)
-	if err != nil {
-		return nil, err
-	}
 	dir := string(cfg.DataDir)
 	ring, err := keys.Source{Text: cfg.Keys.Reveal(), Path: filepath.Join(dir, keys.FileName)}.Read()
-	if err == nil {
-		key := ring.Stable("privacy")
-		options.Key = key[:]
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	keyed := err == nil
+	if errors.Is(err, fs.ErrNotExist) {
+		ring = keys.New()
+	} else if err != nil {
 		return nil, err
 	}
 	token, err := textfile.Read(filepath.Join(dir, core.TokenFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	options.Credentials = append(options.Credentials, token)
+	options, err := core.PrivacyOptions(cfg, ring, token)
+	if err != nil {
+		return nil, err
+	}
 	policy, err := privacy.Compile(options)
-	return &Trial{policy: policy, keyed: options.Key != nil}, err
+	return &Trial{policy: policy, keyed: keyed}, err
 }
 
 // ListRules writes a line for each rule that is switched on.

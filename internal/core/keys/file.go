@@ -80,6 +80,15 @@ func (r *Ring) add(entry string) error {
 	return nil
 }
 
+// Secrets returns each key as the key file spells it.
+func (r *Ring) Secrets() []string {
+	var secrets []string
+	for _, m := range r.masters {
+		secrets = append(secrets, hex.EncodeToString(m[:]))
+	}
+	return secrets
+}
+
 func (r *Ring) text() string {
 	text := []byte("# pcgateway's master keys. Keep them secret, and back them up apart from the database.\n")
 	text = fmt.Appendf(text, "current=%d\nstable=%x\n", r.current, r.masters[stableVersion][:])
