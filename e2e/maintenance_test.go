@@ -87,6 +87,13 @@ func TestMigrateAnOlderAndAnUnknownSchema(t *testing.T) {
 	m.fails("schema is unknown", "migrate", "apply")
 }
 
+func TestMigratePlanMakesNoDatabase(t *testing.T) {
+	t.Parallel()
+	m := maintenanceWith(t, "")
+	m.says("pending core/0001", "migrate", "plan")
+	m.fails("there is no database", "migrate", "verify")
+}
+
 func TestReplayRefusesAnInMemoryDatabase(t *testing.T) {
 	t.Parallel()
 	maintenanceWith(t, durabilityOn("sqlite", ":memory:")).refusesToServe("in-memory")

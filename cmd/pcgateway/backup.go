@@ -12,7 +12,7 @@ func newBackupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Copy the SQLite database to a new file, also while it serves",
 		Args:  cobra.ExactArgs(1),
-		RunE: source.onDatabase(existing, func(ctx context.Context, m maintenance) error {
+		RunE: source.onDatabase(refuse, func(ctx context.Context, m maintenance) error {
 			if err := m.db.Backup(ctx, m.args[0]); err != nil {
 				return err
 			}

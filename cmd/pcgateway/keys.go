@@ -19,7 +19,7 @@ func newKeysCommand() *cobra.Command {
 	rotate := &cobra.Command{
 		Use: "rotate", Short: "Add a key for everything new; old blocks stay readable",
 		Args: cobra.NoArgs,
-		RunE: source.onDatabase(existing, func(ctx context.Context, m maintenance) error {
+		RunE: source.onDatabase(refuse, func(ctx context.Context, m maintenance) error {
 			if stage {
 				return editKeys(ctx, m, func(ring *keys.Ring) (*keys.Ring, error) { return ring.Stage(), nil })
 			}
@@ -34,10 +34,10 @@ func newKeysCommand() *cobra.Command {
 	source.add(cmd)
 	cmd.AddCommand(rotate, &cobra.Command{
 		Use: "prune", Short: "Remove the old keys that no open conversation needs",
-		Args: cobra.NoArgs, RunE: source.onDatabase(existing, pruneKeys),
+		Args: cobra.NoArgs, RunE: source.onDatabase(refuse, pruneKeys),
 	}, &cobra.Command{
 		Use: "reset", Short: "Let the database accept other keys, after its own were lost",
-		Args: cobra.NoArgs, RunE: source.onDatabase(existing, resetKeys),
+		Args: cobra.NoArgs, RunE: source.onDatabase(refuse, resetKeys),
 	})
 	return cmd
 }

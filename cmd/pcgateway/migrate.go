@@ -25,19 +25,28 @@ func (m maintenance) say(format string, args ...any) {
 	fmt.Fprintf(m.cmd.OutOrStdout(), format+"\n", args...)
 }
 
-// Whether a command may make a SQLite file that is missing.
-const newOrExisting, existing = false, true
+// ifMissing is what a command does about a SQLite file that is not there.
+type ifMissing int
+
+const (
+	refuse ifMissing = iota
+	create
+	readAsEmpty
+)
 
 // onDatabase returns a RunE that connects to the configured database for run.
-func (f *configFlags) onDatabase(mustExist bool, run func(context.Context, maintenance) error) func(*cobra.Command, []string) error {
+func (f *configFlags) onDatabase(missing ifMissing, run func(context.Context, maintenance) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cfg, err := f.load()
 		if err != nil {
 			return err
 		}
 		options := core.StoreOptions(cfg)
-		options.Existing = mustExist
+		options.Existing = missing != create
 		db, err := store.Connect(cmd.Context(), options)
+		if missing == readAsEmpty && errors.Is(err, store.ErrNoDatabase) {
+			db, err = store.Connect(cmd.Context(), store.Options{Kind: options.Kind, URL: ":memory:"})
+		}
 		if err != nil {
 			return err
 		}
@@ -54,13 +63,13 @@ func newMigrateCommand() *cobra.Command {
 	source.add(cmd)
 	cmd.AddCommand(&cobra.Command{
 		Use: "plan", Short: "List the migrations that apply would run",
-		Args: cobra.NoArgs, RunE: source.onDatabase(newOrExisting, planMigrations),
+		Args: cobra.NoArgs, RunE: source.onDatabase(readAsEmpty, planMigrations),
 	}, &cobra.Command{
 		Use: "apply", Short: "Run the pending migrations; stop the servers first",
-		Args: cobra.NoArgs, RunE: source.onDatabase(newOrExisting, applyMigrations),
+		Args: cobra.NoArgs, RunE: source.onDatabase(create, applyMigrations),
 	}, &cobra.Command{
 		Use: "verify", Short: "Fail unless the schema is up to date and whole",
-		Args: cobra.NoArgs, RunE: source.onDatabase(existing, verifySchema),
+		Args: cobra.NoArgs, RunE: source.onDatabase(refuse, verifySchema),
 	})
 	return cmd
 }

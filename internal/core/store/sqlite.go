@@ -20,6 +20,9 @@ import (
 // FileName is the name of the SQLite database in the data directory.
 const FileName = "pcgateway.db"
 
+// ErrNoDatabase says that a SQLite file which must exist does not.
+var ErrNoDatabase = errors.New("there is no database")
+
 var (
 	identityType = regexp.MustCompile(`\bVARBINARY\(\d+\)`)
 	bytesType    = regexp.MustCompile(`\bBINARY\(\d+\)`)
@@ -50,7 +53,7 @@ func openSQLite(options Options) (*DB, error) {
 		return &DB{dialect: sqliteDialect, readers: pool, writers: pool, local: &local{}}, nil
 	}
 	if _, err := os.Stat(path); options.Existing && errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("there is no database at %s: pass the --config or --data-dir that the server uses", path)
+		return nil, fmt.Errorf("%w at %s: pass the --config or --data-dir that the server uses", ErrNoDatabase, path)
 	}
 	if path, err = createPrivate(path); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
