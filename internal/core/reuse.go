@@ -40,6 +40,9 @@ type bindings struct {
 	deployment           string
 	reuse, send, release *keys.Sealer
 	known                *ristretto.Cache[uint64, *knownBlock]
+	// recent answers at once for a block that was just made. Its first check
+	// comes sooner than ristretto takes it in.
+	recent [1024]atomic.Pointer[knownBlock]
 }
 
 // knownBlock is a block whose binding has been opened and matched to its content.
@@ -60,7 +63,7 @@ func newBindings(ring *keys.Ring, deployment string) (*bindings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bindings{deployment, ring.Sealer("reuse"), ring.Sealer("send"), ring.Sealer("release"), known}, nil
+	return &bindings{deployment: deployment, reuse: ring.Sealer("reuse"), send: ring.Sealer("send"), release: ring.Sealer("release"), known: known}, nil
 }
 
 func (b *bindings) seal(sealer *keys.Sealer, h holder, profile string, c claim) []byte {
@@ -77,8 +80,10 @@ func (b *bindings) open(sealer *keys.Sealer, h holder, profile string, binding [
 
 // block opens a block's binding, unless this very block is known already.
 func (b *bindings) block(h holder, block *replay.Block) (*knownBlock, error) {
-	k, found := b.known.Get(cacheKey(block.Binding))
-	if found && k.holder == h && bytes.Equal(k.binding, block.Binding) && k.content == block.Content {
+	if k := b.recentSlot(block.Binding).Load(); k.is(h, block) {
+		return k, nil
+	}
+	if k, _ := b.known.Get(cacheKey(block.Binding)); k.is(h, block) {
 		return k, nil
 	}
 	c, err := b.open(b.reuse, h, "", block.Binding)
@@ -95,7 +100,16 @@ func (b *bindings) remember(h holder, c claim, content string, binding []byte) *
 	k := &knownBlock{holder: h, claim: c, quoted: c.scopes(), binding: bytes.Clone(binding), content: content}
 	k.heldAt.Store(-1)
 	b.known.SetWithTTL(cacheKey(binding), k, int64(len(content)+2*len(binding)), knownBlockLife)
+	b.recentSlot(binding).Store(k)
 	return k
+}
+
+func (b *bindings) recentSlot(binding []byte) *atomic.Pointer[knownBlock] {
+	return &b.recent[cacheKey(binding)%uint64(len(b.recent))]
+}
+
+func (k *knownBlock) is(h holder, block *replay.Block) bool {
+	return k != nil && k.holder == h && bytes.Equal(k.binding, block.Binding) && k.content == block.Content
 }
 
 // cacheKey is the end of the binding's authentication tag, which is as good as a hash.

@@ -3,6 +3,7 @@ package recall
 import (
 	_ "embed"
 	"hash/maphash"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,15 +51,19 @@ var (
 	recentWords [1 << 16]atomic.Pointer[word]
 )
 
-func lookUp(folded []byte) *word {
+func lookUp(folded []byte) word {
 	key := maphash.Bytes(seed, folded)
+	// Numbers and ids need no stemmer, and would only push real words out.
+	if len(folded) > maxWordBytes || len(folded) > 2 && slices.ContainsFunc(folded, func(c byte) bool { return asciiKinds[c] == digit }) {
+		return word{key: key, stem: newTerm(key, specific)}
+	}
 	slot := &recentWords[key%uint64(len(recentWords))]
 	w := slot.Load()
 	if w == nil || w.key != key {
 		w = newWord(key, string(folded))
 		slot.Store(w)
 	}
-	return w
+	return *w
 }
 
 func newWord(key uint64, folded string) *word {
@@ -69,7 +74,7 @@ func newWord(key uint64, folded string) *word {
 		w.interrogative = folded == "how" || strings.HasPrefix(folded, "wh")
 	case len(folded) <= 1, len(folded) == 2 && asciiKinds[folded[0]] == digit:
 		w.stem = newTerm(key, common)
-	case len(folded) > maxWordBytes, strings.ContainsAny(folded, "0123456789"):
+	case strings.ContainsAny(folded, "0123456789"):
 		w.stem = newTerm(key, specific)
 	default:
 		root := lexicon.root(folded)
