@@ -206,7 +206,7 @@ func flood(t testing.TB, streams, budget int) (g *testkit.Gateway, released int)
 	clients.Wait()
 
 	awaitIdle(t, g)
-	const kept = 70 // idle connections to the core, and fasthttp's idle workers for a while
+	const kept = 4 // for the connections that this test's own requests leave open
 	testkit.Eventually(t, "goroutines and descriptors return to their idle count", func() bool {
 		return gaugeValue(t, g, "go_goroutines") <= goroutines+kept && gaugeValue(t, g, "process_open_fds") <= descriptors+kept
 	})

@@ -65,6 +65,7 @@ func New(calls context.Context, options Options) *Server {
 		ReadBufferSize:               maxHeaderBytes,
 		WriteBufferSize:              256,
 		ReadTimeout:                  options.ClientTimeout,
+		MaxIdleWorkerDuration:        2 * time.Second,
 		IdleTimeout:                  idleTimeout,
 		NoDefaultServerHeader:        true,
 		NoDefaultDate:                true,
