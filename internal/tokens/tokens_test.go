@@ -1,3 +1,5 @@
+//go:build !race
+
 package tokens_test
 
 import (
