@@ -3,7 +3,6 @@ package core
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/config"
@@ -52,20 +51,13 @@ func (c *Core) Conversation(ctx context.Context, p *access.Principal, scopeID, i
 	if c.conversations == nil {
 		return replay.Conversation{}, conversation.ErrNotFound
 	}
-	// A client has its whole reply a moment before the gateway can record that it does.
-	for pause := time.Millisecond; ; pause *= 2 {
-		stored, err := c.conversations.Get(ctx, c.key(p, scopeID, id))
-		if err != nil || stored.State != replay.ReleaseAuthorized || pause > time.Second {
-			return stored, err
-		}
-		time.Sleep(pause)
-	}
+	return c.conversations.Get(ctx, c.key(p, scopeID, id))
 }
 
 // Forget deletes one of p's own conversations, or returns conversation.ErrNotFound or ErrBusy.
 func (c *Core) Forget(ctx context.Context, p *access.Principal, scopeID, id string) error {
-	if _, err := c.Conversation(ctx, p, scopeID, id); err != nil {
-		return err
+	if c.conversations == nil {
+		return conversation.ErrNotFound
 	}
 	return c.conversations.Delete(ctx, c.key(p, scopeID, id))
 }
