@@ -93,8 +93,12 @@ func Start(t testing.TB, options Options) *Gateway {
 	}
 	t.Cleanup(func() {
 		g.Kill()
-		if log := g.Log(); t.Failed() || strings.Contains(log, "DATA RACE") {
-			t.Errorf("the gateway's log ends:\n%s", log[max(0, len(log)-6000):])
+		const shown = 6000
+		log := g.Log()
+		if _, report, raced := strings.Cut(log, "WARNING: DATA RACE"); raced {
+			t.Errorf("the gateway has a data race:%s", report[:min(len(report), 2*shown)])
+		} else if t.Failed() {
+			t.Logf("the gateway's log ends:\n%s", log[max(0, len(log)-shown):])
 		}
 	})
 	if g.Scope == "" && strings.Contains(options.Config, "$SCOPE") {
