@@ -12,15 +12,15 @@ import (
 func TestCacheAdapters(t *testing.T) {
 	t.Parallel()
 	const memory = "The Heron release branch is rel-7."
-	config := "gateway:\n  upstream_profiles:\n"
+	config := []byte("gateway:\n  upstream_profiles:\n")
 	for alias, settings := range map[string]string{
 		"implicit": "implicit", "openai": "openai", "anthropic": "anthropic, cache_ttl: 1h", "dashscope": "dashscope",
 		"short": "anthropic, cache_min_tokens: 4096",
 	} {
-		config += fmt.Sprintf("    %s: {protocol: [openai-chat, openai-responses, anthropic-messages], base_url: $UPSTREAM, cache_adapter: %s}\n", alias, settings)
+		config = fmt.Appendf(config, "    %s: {protocol: [openai-chat, openai-responses, anthropic-messages], base_url: $UPSTREAM, cache_adapter: %s}\n", alias, settings)
 	}
 	up := testkit.NewUpstream(t)
-	g := testkit.Start(t, testkit.Options{Upstream: up, Config: config})
+	g := testkit.Start(t, testkit.Options{Upstream: up, Config: string(config)})
 	g.Remember(g.Scope, memory)
 	turns := []mock.Turn{mock.System("Be brief."), mock.User("Which Heron release branch?"), mock.Assistant(testkit.OK), mock.User("Thank you.")}
 	// converse returns what the provider got for each of two turns.

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,12 +68,9 @@ func TestStreamsAsProvidersSendThem(t *testing.T) {
 				t.Errorf("the client got %d of %d bytes", len(got), len(long))
 			}
 
-			var opening string
-			for _, event := range wire.Events(mock.Say("Project", " end")) {
-				if opening += string(event); strings.Contains(opening, "Project") {
-					break
-				}
-			}
+			whole := wire.Events(mock.Say("Project", " end"))
+			cut := 1 + slices.IndexFunc(whole, func(event []byte) bool { return bytes.Contains(event, []byte("Project")) })
+			opening := string(slices.Concat(whole[:cut]...))
 			for _, broken := range []testkit.Script{
 				events(opening),
 				func(w http.ResponseWriter, r *testkit.Received) {

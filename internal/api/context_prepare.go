@@ -109,7 +109,7 @@ func (prepareReply) Schema(schemas huma.Registry) *huma.Schema {
 	}}
 }
 
-func (p prepareReply) respond() (response, error) { //nolint:unparam // it implements responder
+func (p prepareReply) respond() (response, error) {
 	if p.reuse == nil {
 		return response{body: record.Encode(p.context)}, nil
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/pcgateway/pcgateway/replay"
 )
 
-// BenchmarkTurn is the storage of a new user turn, one Load and four durable
+// BenchmarkTurn is the storage of a new user turn, one Load and three durable
 // Commits, on 16 connections. cpu-µs/op includes the kernel's time.
 func BenchmarkTurn(b *testing.B) {
 	for _, turns := range []int{1, 128} {
@@ -41,7 +41,7 @@ func BenchmarkTurn(b *testing.B) {
 func (f fixture) turn(key replay.Key, put *replay.Block) error {
 	snapshot, err := f.Load(f.t.Context(), key)
 	c := snapshot.Conversation
-	for _, state := range []replay.State{replay.Prepared, replay.Sending, replay.ReleaseAuthorized, replay.Ready} {
+	for _, state := range []replay.State{replay.Sending, replay.ReleaseAuthorized, replay.Ready} {
 		if err == nil {
 			change := f.next(c, state, put)
 			err, c, put = f.Commit(f.t.Context(), key, change), change.To, nil

@@ -234,13 +234,13 @@ func TestDatabaseHoldsNoPlainBlock(t *testing.T) {
 	f := fixtureOn(t, storetest.OpenWith(t, options), Options{})
 	f.want(f.step(key, replay.Ready, block("the question", "the remembered fact")), nil)
 	files, _ := filepath.Glob(options.URL + "*")
-	var all string
+	var stored []byte
 	for _, name := range files {
 		data, err := os.ReadFile(name)
 		f.want(err, nil)
-		all += string(data)
+		stored = append(stored, data...)
 	}
-	if !strings.Contains(all, key.Conversation) || strings.Contains(all, "remembered") || strings.Contains(all, "the question") {
+	if all := string(stored); !strings.Contains(all, key.Conversation) || strings.Contains(all, "remembered") || strings.Contains(all, "the question") {
 		t.Error("the files must hold the conversation's id, and neither a block's content nor its binding")
 	}
 }
