@@ -18,6 +18,7 @@ type Core interface {
 	// Access authenticates a caller who must hold the role gateway.user.
 	Access(ctx context.Context, request AccessRequest) (Access, error)
 	// Keys returns the gateway's keys of a version, or the current ones for 0.
+	// Neither changes while the core runs.
 	Keys(ctx context.Context, version uint32) (Keys, error)
 	// Prepare selects the context for a new user message.
 	Prepare(ctx context.Context, request PrepareRequest) (Prepared, error)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pcgateway/pcgateway/canonical"
+	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/pipeline"
 )
 
@@ -31,7 +32,7 @@ func (c *call) digest(message canonical.Value) (canonical.Digest, bool) {
 
 // link turns the digests into anchors under a version of the key, 0 being the current one.
 func (c *call) link(ctx context.Context, version uint32) error {
-	keys, err := c.gateway.options.Core.Keys(ctx, version)
+	keys, err := c.gateway.keysOf(ctx, version)
 	if err != nil {
 		return err
 	}
@@ -44,4 +45,17 @@ func (c *call) link(ctx context.Context, version uint32) error {
 		c.history = append(c.history, anchor)
 	}
 	return nil
+}
+
+// keysOf asks the core once for each version.
+func (g *Gateway) keysOf(ctx context.Context, version uint32) (corebridge.Keys, error) {
+	remembered, _ := g.keys.Load(version)
+	if keys, known := remembered.(corebridge.Keys); known {
+		return keys, nil
+	}
+	keys, err := g.options.Core.Keys(ctx, version)
+	if err == nil {
+		g.keys.Store(version, keys)
+	}
+	return keys, err
 }

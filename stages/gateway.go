@@ -58,7 +58,9 @@ type Gateway struct {
 	turns    chan struct{}
 	// principals and profiles hold a *budget.Gauge by name, which outlives a reload.
 	principals, profiles sync.Map
-	locks                locks
+	// keys holds the corebridge.Keys of each version that was asked for.
+	keys  sync.Map
+	locks locks
 }
 
 // settings are Settings with the profiles indexed.
