@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/rand"
+	"encoding/pem"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -72,13 +74,32 @@ func TestPrivacyMaskKeepsAConversationGoing(t *testing.T) {
 	}
 }
 
+// privacyKey returns what looks like a private key.
+func privacyKey() string {
+	secret := make([]byte, 600)
+	_, _ = rand.Read(secret)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: secret}))
+}
+
+func TestPrivacyMasksAValueAtEitherEndOfAPart(t *testing.T) {
+	t.Parallel()
+	up := testkit.NewUpstream(t)
+	g := testkit.Start(t, testkit.Options{Upstream: up, Config: "privacy: {on_match: mask, forbidden_values: [" + privacyValue + "]}"})
+	for _, w := range mock.Wires {
+		g.Call(w, privacyParts(w, privacyKey()+privacyValue, privacyValue+privacyKey())).OK()
+		if sent := up.Last().Body; len(privacyPlaceholder.FindAllString(sent, -1)) != 4 || strings.Contains(sent, privacyValue) {
+			t.Errorf("%s: the provider received %s", w, sent)
+		}
+	}
+}
+
 func TestPrivacyWhatCannotBeMaskedIsBlocked(t *testing.T) {
 	t.Parallel()
 	up := testkit.NewUpstream(t)
 	g := testkit.Start(t, testkit.Options{Upstream: up, Config: `
 privacy: {on_match: mask, forbidden_values: ["` + privacyNumber + `"], rules: {pii: block}}
 gateway: {upstream_profiles: {m: {unchecked: [reasoning]}}}`})
-	token, hi := privacyToken(), mock.User("hi")
+	token, key, hi := privacyToken(), privacyKey(), mock.User("hi")
 	signed := func(thought string) []byte {
 		return mock.Messages.Ask("m", hi, mock.Assistant(mock.Answer{Thinking: []string{thought}, Signature: "c2ln", Text: []string{"ok"}}), hi)
 	}
@@ -87,6 +108,8 @@ gateway: {upstream_profiles: {m: {unchecked: [reasoning]}}}`})
 	for _, w := range mock.Wires {
 		for _, body := range [][]byte{
 			privacyParts(w, token[:10], token[10:]),
+			privacyParts(w, key[:len(key)/2], key[len(key)/2:]), // the first half is a match by itself
+			privacyParts(w, key+key[:len(key)/2], key[len(key)/2:]),
 			w.Ask("m", hi, mock.Assistant(mock.Use("c1", "f", `{"n":`+privacyNumber+`}`)), mock.Result("c1", "ok")),
 			w.Ask("m", mock.User(token+" and a rule that blocks: ann@corp.io")),
 		} {

@@ -29,6 +29,6 @@ func ExampleReply_Each() {
 	reply.Each(func(_ []byte, event canonical.Value) {
 		reply.Join(pipeline.JoinKey{Field: "text"}, event.Get("text"))
 	})
-	reply.EachJoined(func(at int, escaped []byte) { fmt.Printf("at byte %d: %s\n", at, escaped) })
+	reply.EachJoined(func(text pipeline.JoinedText) { fmt.Printf("at byte %d: %s\n", text.At, text.Escaped) })
 	// Output: at byte 14: Project Nightjar
 }

@@ -123,12 +123,20 @@ func (i *Inspection) Parts(field string) iter.Seq2[JoinKey, []byte] {
 	}
 }
 
-// EachJoined visits, still escaped, each text that came in more than one
-// piece, with the place of its first piece in the body.
-func (i *Inspection) EachJoined(visit func(at int, escaped []byte)) {
+// JoinedText is a text that came in more than one piece.
+type JoinedText struct {
+	// At is the place of its first piece in the body.
+	At      int
+	Escaped []byte
+	// Seams are the places in Escaped at which a later piece starts, ascending.
+	Seams []int
+}
+
+// EachJoined visits each text that came in more than one piece.
+func (i *Inspection) EachJoined(visit func(JoinedText)) {
 	for n := range i.joins.list {
 		if j := &i.joins.list[n]; len(j.whole) > 0 {
-			visit(j.at, j.whole)
+			visit(JoinedText{j.at, j.whole, j.seams})
 		}
 	}
 }
@@ -148,6 +156,7 @@ type join struct {
 	at  int
 	// first is borrowed from the body; whole is used from the second piece on.
 	first, whole []byte
+	seams        []int
 }
 
 // run is the text that Adjoin is building. It is listed from its second piece on.
@@ -165,6 +174,7 @@ func (j *join) add(escaped []byte) {
 		// Doubling leaves a third of the garbage that append's own steps would.
 		j.whole = slices.Grow(j.whole, len(j.whole)+len(escaped))
 	}
+	j.seams = append(j.seams, len(j.whole))
 	j.whole = append(j.whole, escaped...)
 }
 
@@ -183,11 +193,11 @@ func (js *joins) start(key JoinKey, at int, first []byte) (place int) {
 		}
 		js.index[key] = place
 	}
-	var spare []byte
+	var spare join
 	if place < cap(js.list) {
-		spare = js.list[:place+1][place].whole
+		spare = js.list[:place+1][place]
 	}
-	js.list = append(js.list, join{key, at, first, spare})
+	js.list = append(js.list, join{key, at, first, spare.whole, spare.seams})
 	return place
 }
 
@@ -207,8 +217,8 @@ func (js *joins) reset() {
 	const keptJoins, keptBytes = 1 << 12, 1 << 18
 	size := 0
 	for n, j := range js.list {
-		js.list[n] = join{whole: j.whole[:0]}
-		size += cap(j.whole)
+		js.list[n] = join{whole: j.whole[:0], seams: j.seams[:0]}
+		size += cap(j.whole) + 8*cap(j.seams)
 	}
 	if len(js.list) > keptJoins || size > keptBytes {
 		js.list, js.index = nil, nil

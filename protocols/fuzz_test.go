@@ -17,10 +17,13 @@ func checkInspection(t *testing.T, in *pipeline.Inspection, body string) {
 			parse(t, `"`+strings.TrimPrefix(skipped[:len(skipped)-1], `"`)+`"`)
 		}
 	}
-	in.EachJoined(func(at int, escaped []byte) {
-		parse(t, `"`+string(escaped)+`"`)
-		if body[at] != '"' && body[at] != '{' {
-			t.Fatalf("no piece starts at %d", at)
+	in.EachJoined(func(text pipeline.JoinedText) {
+		parse(t, `"`+string(text.Escaped)+`"`)
+		if body[text.At] != '"' && body[text.At] != '{' {
+			t.Fatalf("no piece starts at %d", text.At)
+		}
+		for _, seam := range text.Seams {
+			parse(t, `"`+string(text.Escaped[seam:])+`"`)
 		}
 	})
 }

@@ -81,8 +81,8 @@ func forms(t fatal, wire mock.Wire, history string) (digests []canonical.Digest)
 
 // joins reports whether the check gets to read text in one of the joined texts.
 func joins(in *pipeline.Inspection, text string) (found bool) {
-	in.EachJoined(func(_ int, escaped []byte) {
-		found = found || strings.Contains(string(canonical.AppendUnescaped(nil, escaped)), text)
+	in.EachJoined(func(joined pipeline.JoinedText) {
+		found = found || strings.Contains(string(canonical.AppendUnescaped(nil, joined.Escaped)), text)
 	})
 	return found
 }

@@ -9,16 +9,20 @@ import (
 )
 
 // mask splices the core's placeholders over its findings, or refuses if one is
-// to be blocked or cannot be masked safely. What it leaves, such as a value that
-// shows only in joined parts, the next check finds again.
+// to be blocked or cannot be masked safely. What it leaves, such as a value in a
+// header, the next check finds again.
 func (c *call) mask(findings []corebridge.Finding) error {
 	var masks []corebridge.Finding
 	for _, finding := range findings {
 		switch {
 		case finding.Action == corebridge.ActionBlock:
 			return c.block(pipeline.BeforeSend, finding)
-		case finding.Action == corebridge.ActionMask && !finding.InTexts:
+		case finding.Action != corebridge.ActionMask:
+		case !finding.InTexts:
 			masks = append(masks, finding)
+		case c.texts.straddles(finding.Span):
+			// A mask over one piece would hide the rest from the next check.
+			return c.block(pipeline.BeforeSend, finding)
 		}
 	}
 	c.event.Masked = len(masks)

@@ -22,6 +22,9 @@ type origin struct {
 	// name describes the text; without one, it starts at this offset of the body.
 	name string
 	at   int
+	// seams are those of a joined text, counted from start in texts.bytes.
+	start int
+	seams []int
 }
 
 // addReplaced adds JSON that was taken out of the client's request.
@@ -33,11 +36,13 @@ func (t *texts) addReplaced(name string, raw []byte) {
 
 // collect keeps what was replaced and adds the joined texts and the headers.
 func (t *texts) collect(content *pipeline.Inspection, headers []pipeline.Header) []byte {
+	clear(t.origins[t.replaced:])
 	t.origins, t.bytes = t.origins[:t.replaced], t.bytes[:t.replacedEnd()]
-	content.EachJoined(func(at int, escaped []byte) {
-		t.bytes = slices.Grow(t.bytes, len(escaped)+len(`""\n`))
-		t.bytes = append(append(append(t.bytes, '"'), escaped...), '"', '\n')
-		t.origins = append(t.origins, origin{end: len(t.bytes), at: at})
+	content.EachJoined(func(text pipeline.JoinedText) {
+		t.bytes = append(slices.Grow(t.bytes, len(text.Escaped)+len(`""\n`)), '"')
+		start := len(t.bytes)
+		t.bytes = append(append(t.bytes, text.Escaped...), '"', '\n')
+		t.origins = append(t.origins, origin{end: len(t.bytes), at: text.At, start: start, seams: text.Seams})
 	})
 	for _, h := range headers {
 		t.bytes = append(canonical.AppendEscaped(append(t.bytes, '"'), h.Name), ": "...)
@@ -56,6 +61,13 @@ func (t *texts) replacedEnd() int {
 
 func (t *texts) originOf(offset int) origin {
 	return t.origins[sort.Search(len(t.origins)-1, func(i int) bool { return t.origins[i].end > offset })]
+}
+
+// straddles reports whether span lies in more than one piece of a joined text.
+func (t *texts) straddles(span canonical.Span) bool {
+	from := t.originOf(span.Start)
+	next := sort.SearchInts(from.seams, span.Start-from.start+1)
+	return next < len(from.seams) && from.start+from.seams[next] < span.End
 }
 
 func (t *texts) reset() {

@@ -200,7 +200,7 @@ func (r *reading) merge(outlines []outline) {
 	var fitting []outline
 	var closest string
 	for _, o := range outlines {
-		o.EachJoined(func(_ int, escaped []byte) { r.addText(escaped) })
+		o.EachJoined(func(text pipeline.JoinedText) { r.addText(text.Escaped) })
 		switch o.fault {
 		case "":
 			fitting = append(fitting, o)
