@@ -27,28 +27,6 @@ import (
 // patience bounds every wait. It is generous, since only a failure spends it.
 const patience = 60 * time.Second
 
-var binary string
-
-// Main builds the binary and runs the tests. Call it from TestMain.
-func Main(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "pcgateway-e2e")
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "pcgateway")
-	build := exec.Command("go", "build", fmt.Sprint("-race=", Race), "-o", binary, "github.com/pcgateway/pcgateway/cmd/pcgateway")
-	if out, err := build.CombinedOutput(); err != nil {
-		fmt.Fprintf(os.Stderr, "%v\n%s", err, out)
-		return 1
-	}
-	return m.Run()
-}
-
-// Binary returns the path of the built pcgateway.
-func Binary() string { return binary }
-
 // Options describe a gateway to start.
 type Options struct {
 	// Config is YAML. In it $UPSTREAM stands for the provider's base URL, and
@@ -160,7 +138,7 @@ func (g *Gateway) Launch() {
 	if !restarted {
 		listen = "127.0.0.1:0"
 	}
-	process := exec.Command(binary, append([]string{"serve", "--config", g.ConfigFile, "--data-dir", g.DataDir, "--listen", listen}, g.options.Args...)...)
+	process := exec.Command(Binary(), append([]string{"serve", "--config", g.ConfigFile, "--data-dir", g.DataDir, "--listen", listen}, g.options.Args...)...)
 	process.Env = append(os.Environ(), g.options.Env...)
 	process.Stdout, process.Stderr = &g.log, &g.log
 	must(g.t, process.Start())
@@ -247,7 +225,7 @@ func (g *Gateway) AwaitLog(text string) {
 
 // Command returns a pcgateway command that finds this gateway.
 func (g *Gateway) Command(args ...string) *exec.Cmd {
-	command := exec.Command(binary, args...)
+	command := exec.Command(Binary(), args...)
 	command.Env = append(append(os.Environ(), g.options.Env...), "PCGATEWAY_DATA_DIR="+g.DataDir)
 	return command
 }
