@@ -127,6 +127,26 @@ func TestAuxiliaryRequestsAndSubagentsStayBesideTheConversation(t *testing.T) {
 	wantEpoch(t, g, "s:a1", "1")
 }
 
+func TestASessionPaysOnceForAnAuxiliaryRequest(t *testing.T) {
+	t.Parallel()
+	g, up, _ := startHeron(t, "")
+	c, summary, title := g.With("x-claude-code-session-id", "s"), mock.User("Sum it up"), mock.User("Give it a title")
+	up.Play(testkit.Answering(mock.Say(privacyToken())))
+	c.Ask(mock.Messages, summary).Refused(409, "response_blocked")
+	up.Play(func(http.ResponseWriter, *testkit.Received) { panic(http.ErrAbortHandler) })
+	c.Ask(mock.Messages, title).Refused(409, "upstream_error")
+
+	up.Play(testkit.Answering(testkit.OK))
+	c.Ask(mock.Messages, summary).Refused(409, "response_blocked")
+	c.Ask(mock.Messages, title).Refused(409, "outcome_unknown")
+	wantSent(t, up, 2)
+	c.Post("/gateway/v1/messages/count_tokens", string(mock.Messages.Ask("m", summary))).OK()
+	g.With("x-claude-code-session-id", "another").Ask(mock.Messages, summary).OK()
+	for range 2 {
+		c.Ask(mock.Messages, followUp).OK()
+	}
+}
+
 func TestAConfiguredAgentAndTheCapOnConversations(t *testing.T) {
 	t.Parallel()
 	g, up, _ := startHeron(t, `

@@ -12,9 +12,9 @@ type Rules struct {
 	ResendUnknown bool
 }
 
-// refusalMemory is how long a request whose reply was withheld gets the same
+// RefusalMemory is how long a request whose reply was withheld gets the same
 // refusal again, in place of a second paid attempt.
-const refusalMemory = 5 * time.Minute
+const RefusalMemory = 5 * time.Minute
 
 // Arrival is a request that asks to go on with a conversation.
 type Arrival struct {
@@ -47,7 +47,7 @@ func Admit(stored Snapshot, a Arrival, rules Rules, now time.Time) (*Turn, error
 	}
 
 	repeat := c.Pin.Profile == a.Pin.Profile && c.Request == a.History.End()
-	if repeat && c.Refusal != "" && c.State == Ready && now.Before(c.Updated.Add(refusalMemory)) {
+	if repeat && c.Refusal != "" && c.State == Ready && now.Before(c.Updated.Add(RefusalMemory)) {
 		return nil, ErrWithheld
 	}
 	if c.Pin.Profile == a.Pin.Profile && c.Unresolved.Count > 0 && c.Unresolved == a.History.End() && !rules.ResendUnknown {

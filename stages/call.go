@@ -117,6 +117,7 @@ func (c *call) finish(ctx context.Context, err error) {
 		c.event.Status, c.event.Code, c.event.Reason = refusal.Status, refusal.Code, refusal.Reason
 	}
 	c.settle(ctx)
+	c.noteLoss()
 	if refusal != nil && !errors.Is(err, errClientLeft) {
 		c.refuse(refusal)
 	}

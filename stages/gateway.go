@@ -59,8 +59,9 @@ type Gateway struct {
 	// principals and profiles hold a *budget.Gauge by name, which outlives a reload.
 	principals, profiles sync.Map
 	// keys holds the corebridge.Keys of each version that was asked for.
-	keys  sync.Map
-	locks locks
+	keys   sync.Map
+	locks  locks
+	losses losses
 }
 
 // settings are Settings with the profiles indexed.

@@ -55,18 +55,6 @@ func (c *call) Replay(ctx context.Context) error {
 	return nil
 }
 
-// replayBeside gives an auxiliary request the blocks of its history, and takes
-// no lock.
-func (c *call) replayBeside(ctx context.Context) error {
-	stored, err := c.load(ctx)
-	if err != nil || stored.Conversation.At(time.Now()).State == replay.Closed {
-		return err
-	}
-	placed, _ := c.history.Place(stored.Blocks)
-	_, err = c.review(ctx, placed)
-	return err
-}
-
 // load reads the conversation and makes the anchors under the key that it pins.
 func (c *call) load(ctx context.Context) (replay.Snapshot, error) {
 	stored, err := c.gateway.options.Core.Load(ctx, c.caller, c.id)
