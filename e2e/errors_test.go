@@ -93,11 +93,17 @@ gateway:
 		})
 	}
 
-	g.Post("/gateway/v1/embeddings", plain).Refused(404, "invalid_request")
-	g.Post("/gateway/v1/chat/completions?key=1", plain).Refused(400, "invalid_request")
-	g.Get("/gateway/v1/chat/completions").Refused(405, "invalid_request")
-	g.With("Upgrade", "websocket").With("Connection", "Upgrade").Get("/gateway/v1/responses").Refused(426, "invalid_request")
-	g.As("").Get("/gateway/v1/models").Refused(401, "unauthorized")
+	stranger := g.As("").Get("/gateway/v1/models").Refused(401, "unauthorized")
+	wantHeader(t, stranger, "WWW-Authenticate", "Bearer")
+	for _, refusal := range []*testkit.Response{
+		stranger,
+		g.Post("/gateway/v1/embeddings", plain).Refused(404, "invalid_request"),
+		g.Post("/gateway/v1/chat/completions?key=1", plain).Refused(400, "invalid_request"),
+		g.Get("/gateway/v1/chat/completions").Refused(405, "invalid_request"),
+		g.With("Upgrade", "websocket").With("Connection", "Upgrade").Get("/gateway/v1/responses").Refused(426, "invalid_request"),
+	} {
+		wantHeader(t, refusal, "X-Should-Retry", "false")
+	}
 	if models := g.As(scopeless).Get("/gateway/v1/models").OK().Field("data.#.id"); models != `["m"]` {
 		t.Errorf("a principal with one profile sees %s", models)
 	}

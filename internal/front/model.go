@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/bytedance/sonic"
@@ -80,7 +81,7 @@ func (s *Server) serveModel(ctx *fasthttp.RequestCtx, c *conn, path []byte) {
 func (s *Server) listModels(c *conn, protocol pipeline.Protocol) {
 	aliases, err := s.options.Gateway.Models(s.calls, c.headers)
 	if refusal, ok := errors.AsType[*pipeline.Refusal](err); ok {
-		respondJSON(c, refusal.Status, protocol.AppendError(nil, refusal))
+		respondRefusal(c, protocol, refusal)
 		return
 	}
 	type model struct {
@@ -102,8 +103,15 @@ func (s *Server) listModels(c *conn, protocol pipeline.Protocol) {
 
 // refuse answers a request that is no model call.
 func refuse(c *conn, protocol pipeline.Protocol, status int, message string, headers ...pipeline.Header) {
-	refusal := &pipeline.Refusal{Status: status, Code: pipeline.InvalidRequest, Message: message}
-	respondJSON(c, status, protocol.AppendError(nil, refusal), headers...)
+	respondRefusal(c, protocol, &pipeline.Refusal{Status: status, Code: pipeline.InvalidRequest, Message: message}, headers...)
+}
+
+func respondRefusal(c *conn, protocol pipeline.Protocol, refusal *pipeline.Refusal, headers ...pipeline.Header) {
+	headers = append(headers, header("X-Should-Retry", strconv.FormatBool(refusal.Retry)))
+	if refusal.Code == pipeline.Unauthorized {
+		headers = append(headers, header("WWW-Authenticate", "Bearer"))
+	}
+	respondJSON(c, refusal.Status, protocol.AppendError(nil, refusal), headers...)
 }
 
 func respondJSON(c *conn, status int, body []byte, headers ...pipeline.Header) {
