@@ -145,15 +145,9 @@ func (c *Client) Load(ctx context.Context, caller Caller, conversation string) (
 	return call(ctx, c, opLoad, (*link).loadRequest, loadRequest{caller, conversation}, (*link).snapshot)
 }
 
-// Commit implements Core. If the reply is lost it never writes again: it reads
-// the row back, and succeeds only if that bears this very change's stamp.
+// Commit implements Core. If the reply is lost it never writes again.
 func (c *Client) Commit(ctx context.Context, caller Caller, conversation string, change replay.Change) error {
 	request := commitRequest{loadRequest{caller, conversation}, change}
 	_, err := call(ctx, c, opCommit, (*link).commitRequest, request, (*link).nothing)
-	if errors.Is(err, errNoReply) {
-		if stored, err := c.Load(ctx, caller, conversation); err == nil && stored.Conversation.Stamp == change.To.Stamp {
-			return nil
-		}
-	}
 	return err
 }

@@ -237,25 +237,16 @@ func TestIPCCarriesTheCoreRoutes(t *testing.T) {
 	}
 }
 
-func TestIPCReadsBackACommitWhoseReplyWasLost(t *testing.T) {
-	for _, happened := range []bool{true, false} {
-		var commits atomic.Int32
-		var conn atomic.Value
-		change := replay.Change{To: replay.Conversation{Stamp: replay.Stamp{Version: 1, ID: 7}}}
-		client := connect(t, func(_ context.Context, request any) (any, error) {
-			if _, isCommit := request.(commitRequest); isCommit {
-				commits.Add(1)
-				return nil, conn.Load().(net.Conn).Close()
-			}
-			if happened {
-				return replay.Snapshot{Conversation: change.To}, nil
-			}
-			return replay.Snapshot{Conversation: replay.Conversation{Stamp: replay.Stamp{Version: 1, ID: 8}}}, nil
-		})
-		conn.Store(client.links.idle[0].conn)
-		if err := client.Commit(t.Context(), Caller{}, "c", change); (err == nil) != happened || commits.Load() != 1 {
-			t.Errorf("stored=%v: %d commits, error %v", happened, commits.Load(), err)
-		}
+func TestIPCNeverRepeatsACommitWhoseReplyWasLost(t *testing.T) {
+	var commits atomic.Int32
+	var conn atomic.Value
+	client := connect(t, func(context.Context, any) (any, error) {
+		commits.Add(1)
+		return nil, conn.Load().(net.Conn).Close()
+	})
+	conn.Store(client.links.idle[0].conn)
+	if err := client.Commit(t.Context(), Caller{}, "c", replay.Change{}); !errors.Is(err, errNoReply) || commits.Load() != 1 {
+		t.Errorf("%d commits, error %v", commits.Load(), err)
 	}
 }
 

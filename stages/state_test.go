@@ -1,0 +1,50 @@
+package stages
+
+import (
+	"context"
+	"io"
+	"testing"
+
+	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/mock"
+	"github.com/pcgateway/pcgateway/pipeline"
+	"github.com/pcgateway/pcgateway/replay"
+)
+
+// silentCore loses the reply to every commit, after storing what tamper leaves of it.
+type silentCore struct {
+	corebridge.Core
+	tamper  func(*replay.Change)
+	commits map[replay.Stamp]int
+}
+
+func (s silentCore) Commit(ctx context.Context, caller corebridge.Caller, id string, change replay.Change) error {
+	s.commits[change.To.Stamp]++
+	s.tamper(&change)
+	_ = s.Core.Commit(ctx, caller, id, change)
+	return io.ErrUnexpectedEOF
+}
+
+func TestACallReadsBackACommitWhoseReplyWasLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		tamper           func(*replay.Change)
+		status, attempts int
+	}{
+		"stored":         {func(*replay.Change) {}, 200, 1},
+		"not stored":     {func(change *replay.Change) { *change = replay.Change{} }, 503, 0},
+		"another writer": {func(change *replay.Change) { change.To.Stamp.ID++ }, 503, 0},
+	} {
+		r := newRig(t, Options{})
+		core := silentCore{r.options.Core, c.tamper, map[replay.Stamp]int{}}
+		r.options.Core = core
+		r.Serve(t.Context(), r.inbound(mock.Chat.Ask("m", mock.User("hi")), pipeline.Header{Name: []byte(conversationHeader), Value: []byte("c")}), r)
+		if r.status != c.status || r.attempts != c.attempts {
+			t.Errorf("%s: status %d after %d attempts: %s", name, r.status, r.attempts, r.received)
+		}
+		for stamp, count := range core.commits {
+			if count > 1 {
+				t.Errorf("%s: %v was written %d times", name, stamp, count)
+			}
+		}
+	}
+}
