@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"crypto/rand"
-	"encoding/pem"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"os"
