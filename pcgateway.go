@@ -49,6 +49,10 @@ func WithProtocol(protocol pipeline.Protocol) Option {
 // Run serves until ctx ends. It then lets admitted calls finish within
 // http.shutdown_grace_seconds, or until SIGINT or SIGTERM, and returns nil.
 //
+// It reloads cfg's file on SIGHUP and when that changes, and keeps what the
+// program has edited in cfg. If both have changed a list, and the program did
+// more than append to it, the reload fails.
+//
 // With gateway.core set to uds it starts the running executable again, with the
 // same arguments, and that process must reach Run too.
 func Run(ctx context.Context, cfg *Config, with ...Option) error {

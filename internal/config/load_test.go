@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -254,6 +255,22 @@ gateway:
 	write(t, dir, "gw.yaml", "")
 	if _, err := Reload(cfg); !strings.Contains(fmt.Sprint(err), "has become empty") {
 		t.Errorf("an emptied file gives %v", err)
+	}
+}
+
+func TestReloadFailsRatherThanUndoAChangeToAList(t *testing.T) {
+	dir := t.TempDir()
+	entry := func(id string) string {
+		return fmt.Sprintf("{id: %s, token_sha256: %x, roles: [server.admin]}", id, sha256.Sum256([]byte(id)))
+	}
+	cfg := mustLoad(t, dir, "auth: {principals: ["+entry("ann")+", "+entry("bob")+"]}")
+	cfg.Auth.Principals[0].MaxInflight = 4
+	if same, err := Reload(cfg); err != nil || changed(cfg, same) != nil {
+		t.Fatalf("with the file as it was: %v", err)
+	}
+	write(t, dir, "gw.yaml", "auth: {principals: ["+entry("ann")+"]}")
+	if _, err := Reload(cfg); !strings.HasPrefix(fmt.Sprint(err), "auth.principals has changed") {
+		t.Errorf("a revoked principal gives %v", err)
 	}
 }
 

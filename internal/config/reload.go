@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // Files returns the configuration file and every file that cfg refers to.
@@ -40,17 +41,22 @@ func Reload(cfg *Config) (*Config, error) {
 	if len(fresh.origin.lines) == 0 && len(cfg.origin.lines) > 0 {
 		return nil, fmt.Errorf("%s has become empty; restart to go back to the defaults", cfg.origin.file)
 	}
-	keepEdits(reflect.ValueOf(*cfg.origin.loaded), reflect.ValueOf(*Clone(cfg)), reflect.ValueOf(fresh).Elem())
+	if keys := keepEdits("", reflect.ValueOf(*cfg.origin.loaded), reflect.ValueOf(*Clone(cfg)), reflect.ValueOf(fresh).Elem()); keys != nil {
+		return nil, fmt.Errorf("%s has changed in %s, and the program has edited that list too; restart to apply both",
+			strings.Join(keys, " and "), cfg.origin.file)
+	}
 	return fresh, nil
 }
 
-// keepEdits repeats in fresh what turned loaded into edited.
-func keepEdits(loaded, edited, fresh reflect.Value) {
+// keepEdits repeats in fresh what turned loaded into edited. It returns the lists
+// in which that would undo a change to the file, such as a revoked principal.
+func keepEdits(key string, loaded, edited, fresh reflect.Value) (conflicts []string) {
 	switch {
 	case same(loaded, edited):
 	case isSection(fresh.Type()):
 		for _, f := range settings(fresh.Type()) {
-			keepEdits(loaded.FieldByIndex(f.Index), edited.FieldByIndex(f.Index), fresh.FieldByIndex(f.Index))
+			conflicts = append(conflicts, keepEdits(child(key, f.Tag.Get("yaml")),
+				loaded.FieldByIndex(f.Index), edited.FieldByIndex(f.Index), fresh.FieldByIndex(f.Index))...)
 		}
 	case fresh.Kind() == reflect.Map:
 		if fresh.IsNil() {
@@ -67,15 +73,18 @@ func keepEdits(loaded, edited, fresh reflect.Value) {
 				fresh.SetMapIndex(name, is)
 			case next.IsValid():
 				next = clone(next)
-				keepEdits(was, is, next)
+				conflicts = append(conflicts, keepEdits(child(key, name.String()), was, is, next)...)
 				fresh.SetMapIndex(name, next)
 			}
 		}
 	case fresh.Kind() == reflect.Slice && edited.Len() > loaded.Len() && same(loaded, edited.Slice(0, loaded.Len())):
 		fresh.Set(reflect.AppendSlice(fresh, edited.Slice(loaded.Len(), edited.Len())))
+	case fresh.Kind() == reflect.Slice && !same(loaded, fresh) && !same(edited, fresh):
+		return []string{key}
 	default:
 		fresh.Set(edited)
 	}
+	return conflicts
 }
 
 func same(a, b reflect.Value) bool {
