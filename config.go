@@ -3,10 +3,31 @@ package pcgateway
 import "github.com/pcgateway/pcgateway/internal/config"
 
 // Config and its parts mirror the configuration file, which
-// docs/configuration.md describes. Start from LoadConfig.
+// docs/configuration.md describes. Start from LoadConfig. Each field's yaml tag
+// is its key; this lists the fields of a part:
+//
+//	go doc github.com/pcgateway/pcgateway/internal/config Gateway
 type (
 	// Config is every setting of a server.
 	Config = config.Config
+	// HTTP is the one listener.
+	HTTP = config.HTTP
+	// TLS names the listener's PEM files.
+	TLS = config.TLS
+	// Log shapes what is written to standard error.
+	Log = config.Log
+	// Database is where the core keeps its state.
+	Database = config.Database
+	// Auth lists who may call, beside the owner.
+	Auth = config.Auth
+	// Privacy is what may neither leave nor come back.
+	Privacy = config.Privacy
+	// Gateway is the model routes.
+	Gateway = config.Gateway
+	// Replay bounds conversations and their blocks.
+	Replay = config.Replay
+	// Limits bounds the calls in flight.
+	Limits = config.Limits
 	// Profile is one approved model at one provider.
 	Profile = config.Profile
 	// Principal is one caller.

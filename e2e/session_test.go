@@ -152,12 +152,15 @@ func TestAConfiguredAgentAndTheCapOnConversations(t *testing.T) {
 	g, up, _ := startHeron(t, `
 gateway:
   replay: {max_conversations_per_principal: 1}
-  agents: [{name: mine, session_headers: [x-my-thread], synthetic_prefixes: ["[auto]"], refusal_status: 418}]`)
+  agents: [{name: mine, session_headers: [x-my-thread], synthetic_prefixes: ["[auto]"], refusal_status: 418,
+    auxiliary_header: x-my-job, auxiliary_contains: title}]`)
 	c := g.With("x-my-thread", "s")
 	c.Ask(mock.Chat, heronQuestion, mock.User("[auto] Heron release branch")).OK()
 	if wantBlocks(t, up, 1); !strings.Contains(up.Last().Field("messages.0"), blockMarker) {
 		t.Error("the block follows the agent's own message")
 	}
+	c.With("x-my-job", "make a title").Ask(mock.Chat, mock.User("A title for: Heron release branch")).OK()
+	wantBlocks(t, up, 0)
 	c.Call(mock.Chat, mock.Chat.Ask("none", followUp)).Refused(418, "model_not_found")
 
 	wantHeader(t, g.With("x-my-thread", "another").Ask(mock.Chat, heronQuestion).OK(), "X-PowerContext-Mode", "check_only")

@@ -30,9 +30,7 @@ func extend(a stages.Agent, c config.Agent) stages.Agent {
 	a.SessionHeaders = append(a.SessionHeaders, c.SessionHeaders...)
 	a.SubagentHeader = cmp.Or(c.SubagentHeader, a.SubagentHeader)
 	a.AuxiliaryHeader = cmp.Or(c.AuxiliaryHeader, a.AuxiliaryHeader)
-	if c.AuxiliaryContains != "" {
-		a.AuxiliaryContains = append(a.AuxiliaryContains, c.AuxiliaryContains)
-	}
+	a.AuxiliaryContains = append(a.AuxiliaryContains, c.AuxiliaryContains...)
 	a.AuxiliaryWithoutTools = a.AuxiliaryWithoutTools || c.AuxiliaryWithoutTools
 	a.AuxiliaryPrompts = append(a.AuxiliaryPrompts, c.AuxiliaryPrompts...)
 	a.SyntheticPrefixes = append(a.SyntheticPrefixes, c.SyntheticPrefixes...)

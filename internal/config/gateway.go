@@ -49,7 +49,7 @@ type Limits struct {
 	MaxInflight      int     `yaml:"max_inflight"             min:"1"`
 	Heartbeat        Seconds `yaml:"heartbeat_seconds"        min:"0.001"`
 	UpstreamTimeout  Seconds `yaml:"upstream_timeout_seconds" min:"0.001"`
-	// ClientTimeout drops a client that stalls while it sends or reads.
+	// ClientTimeout is how long a client may take to send its request, or to take its reply.
 	ClientTimeout Seconds `yaml:"client_timeout_seconds" min:"0.001"`
 }
 
@@ -96,9 +96,9 @@ type Agent struct {
 	SessionHeaders []string `yaml:"session_headers"`
 	// SubagentHeader keeps the sub-agents of one conversation apart.
 	SubagentHeader string `yaml:"subagent_header"`
-	// A request is auxiliary if its AuxiliaryHeader holds AuxiliaryContains.
-	AuxiliaryHeader   string `yaml:"auxiliary_header"`
-	AuxiliaryContains string `yaml:"auxiliary_contains"`
+	// A request is auxiliary if its AuxiliaryHeader holds one of AuxiliaryContains.
+	AuxiliaryHeader   string   `yaml:"auxiliary_header"`
+	AuxiliaryContains []string `yaml:"auxiliary_contains"`
 	// AuxiliaryWithoutTools makes a request that defines no tools auxiliary.
 	AuxiliaryWithoutTools bool `yaml:"auxiliary_without_tools"`
 	// AuxiliaryPrompts start the last message of an auxiliary request.

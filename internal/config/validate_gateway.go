@@ -131,8 +131,11 @@ func (r *report) checkAgent(key string, a Agent) {
 	if a.SubagentHeader != "" {
 		r.checkHeaderName(key+".subagent_header", a.SubagentHeader)
 	}
-	if a.AuxiliaryHeader != "" || a.AuxiliaryContains != "" {
+	if a.AuxiliaryHeader != "" || len(a.AuxiliaryContains) > 0 {
 		r.checkHeaderName(key+".auxiliary_header", a.AuxiliaryHeader)
+	}
+	if i := slices.Index(a.AuxiliaryContains, ""); i >= 0 {
+		r.add(item(key+".auxiliary_contains", i), "is empty and would match every request; remove it")
 	}
 	if i := slices.Index(a.AuxiliaryPrompts, ""); i >= 0 {
 		r.add(item(key+".auxiliary_prompts", i), "is empty and would match every request; remove it")
