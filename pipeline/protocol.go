@@ -20,8 +20,9 @@ type Protocol interface {
 	// add blocks and the model's name. It only inserts or replaces a null, and
 	// it adds nothing to a request that it has rendered before.
 	Render(request *Request, rendering *Rendering)
-	// ReadReply reads a 2xx reply. One that is cut, or holds half a tool call,
-	// is a *Refusal.
+	// ReadReply reads a 2xx reply, or an error that came as a stream. One that is
+	// cut, or holds half a tool call, is a *Refusal. It joins every delta even
+	// then, since a provider's error is checked and released though not whole.
 	ReadReply(reply *Reply) error
 	// AppendHeartbeat appends events without model content that keep a client
 	// waiting. Beats count from 0.

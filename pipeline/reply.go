@@ -9,7 +9,7 @@ import (
 	"github.com/pcgateway/pcgateway/sse"
 )
 
-// Reply is a provider's whole 2xx reply and an adapter's outline of it.
+// Reply is a provider's whole reply and an adapter's outline of it.
 type Reply struct {
 	Body []byte
 	// Stream is set if Body is server-sent events.
