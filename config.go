@@ -3,10 +3,8 @@ package pcgateway
 import "github.com/pcgateway/pcgateway/internal/config"
 
 // Config and its parts mirror the configuration file, which
-// docs/configuration.md describes. Start from LoadConfig. Each field's yaml tag
-// is its key; this lists the fields of a part:
-//
-//	go doc github.com/pcgateway/pcgateway/internal/config Gateway
+// docs/configuration.md describes. Start from LoadConfig. Their fields are
+// declared in internal/config, each with its key as a yaml tag.
 type (
 	// Config is every setting of a server.
 	Config = config.Config
