@@ -30,8 +30,8 @@ type lock struct {
 	profile string
 	request replay.Point
 	done    chan struct{}
-	// ending is set once the client may have the whole reply, and relaying once
-	// it may have it at any moment.
+	// ending is set once the client may know the outcome, from the reply or from
+	// the store, and relaying once it may have the whole reply at any moment.
 	ending, relaying atomic.Bool
 	// superseded asks the holder to give up.
 	superseded atomic.Bool

@@ -36,6 +36,7 @@ func (c *call) settle(ctx context.Context) {
 	if c.lock == nil {
 		return
 	}
+	c.lock.ending.Store(true)
 	defer c.gateway.locks.release(c.lock)
 	if c.turn == nil || !c.wrote && !c.turn.Unstored() || c.turn.Conversation().State == replay.Closed {
 		return

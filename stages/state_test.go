@@ -1,9 +1,11 @@
 package stages
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/mock"
@@ -46,5 +48,41 @@ func TestACallReadsBackACommitWhoseReplyWasLost(t *testing.T) {
 				t.Errorf("%s: %v was written %d times", name, stamp, count)
 			}
 		}
+	}
+}
+
+// slowCore runs stored between storing a change and saying so.
+type slowCore struct {
+	corebridge.Core
+	stored func(replay.Change)
+}
+
+func (s slowCore) Commit(ctx context.Context, caller corebridge.Caller, id string, change replay.Change) error {
+	defer s.stored(change)
+	return s.Core.Commit(ctx, caller, id, change)
+}
+
+func TestAConversationThatReadsAsSettledIsNotBusy(t *testing.T) {
+	r := newRig(t, Options{})
+	r.reply = mock.Chat.Plain(mock.Say("Project Nightjar"))
+	body, conversation := mock.Chat.Ask("m", mock.User("hi")), pipeline.Header{Name: []byte(conversationHeader), Value: []byte("c")}
+	retry, answered := &rig{token: r.token}, make(chan struct{})
+	r.options.Core = slowCore{r.options.Core, func(change replay.Change) {
+		if change.To.InFlight() {
+			return
+		}
+		go func() {
+			defer close(answered)
+			r.Serve(t.Context(), retry.inbound(body, conversation), retry)
+		}()
+		select {
+		case <-answered:
+		case <-time.After(100 * time.Millisecond): // it waits for the lock, as it should
+		}
+	}}
+	r.Serve(t.Context(), r.inbound(body, conversation), r)
+	<-answered
+	if !bytes.Contains(retry.received, []byte(pipeline.ResponseBlocked)) || r.attempts != 1 {
+		t.Errorf("after %d attempts the retry got %d %s", r.attempts, retry.status, retry.received)
 	}
 }
