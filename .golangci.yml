@@ -16,6 +16,7 @@ formatters:
 
 linters:
   default: standard
+  disable: [govet] # go vet runs by itself
   enable:
     - asasalint
     - bidichk

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,10 +12,18 @@ import (
 	"github.com/pcgateway/pcgateway/internal/testkit"
 )
 
+func runGo(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "go", args...)
+	command.Dir = dir
+	if out, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("go %s: %v\n%s", args[0], err, out)
+	}
+}
+
 // extensionModule copies the example into a module of its own, where the
 // compiler allows it nothing but the public API.
 func extensionModule(t *testing.T) (dir string) {
-	const module = "github.com/pcgateway/pcgateway"
 	dir = t.TempDir()
 	root, err := filepath.Abs("..")
 	if err == nil {
@@ -25,18 +32,9 @@ func extensionModule(t *testing.T) (dir string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"go.mod", "go.sum"} {
-		content, err := os.ReadFile(filepath.Join(root, name))
-		if name == "go.mod" {
-			content = bytes.Replace(content, []byte(module), []byte("example.com/custom"), 1)
-			content = fmt.Appendf(content, "\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", module, root)
-		}
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), content, 0o600)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
+	// A workspace, unlike a replace directive, reuses what has been compiled.
+	for _, args := range [][]string{{"mod", "init", "example.com/custom"}, {"work", "init", ".", root}} {
+		runGo(t, dir, args...)
 	}
 	return dir
 }
@@ -45,11 +43,7 @@ func TestAnotherModuleExtendsTheGateway(t *testing.T) {
 	t.Parallel()
 	dir := extensionModule(t)
 	for _, verb := range []string{"test", "build"} {
-		command := exec.CommandContext(t.Context(), "go", verb, fmt.Sprint("-race=", testkit.Race), "-ldflags=-s -w", ".")
-		command.Dir = dir
-		if out, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("go %s: %v\n%s", verb, err, out)
-		}
+		runGo(t, dir, verb, fmt.Sprint("-race=", testkit.Race), "-ldflags=-s -w", ".")
 	}
 
 	up := testkit.NewUpstream(t)
