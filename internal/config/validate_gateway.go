@@ -134,16 +134,16 @@ func (r *report) checkAgent(key string, a Agent) {
 	if a.AuxiliaryHeader != "" || len(a.AuxiliaryContains) > 0 {
 		r.checkHeaderName(key+".auxiliary_header", a.AuxiliaryHeader)
 	}
-	if i := slices.Index(a.AuxiliaryContains, ""); i >= 0 {
-		r.add(item(key+".auxiliary_contains", i), "is empty and would match every request; remove it")
-	}
-	if i := slices.Index(a.AuxiliaryPrompts, ""); i >= 0 {
-		r.add(item(key+".auxiliary_prompts", i), "is empty and would match every request; remove it")
-	}
-	if i := slices.Index(a.SyntheticPrefixes, ""); i >= 0 {
-		r.add(item(key+".synthetic_prefixes", i), "is empty and would match every message; remove it")
-	}
+	r.checkPatterns(key+".auxiliary_contains", a.AuxiliaryContains, "request")
+	r.checkPatterns(key+".auxiliary_prompts", a.AuxiliaryPrompts, "request")
+	r.checkPatterns(key+".synthetic_prefixes", a.SyntheticPrefixes, "message")
 	if a.RefusalStatus > 0 && a.RefusalStatus < 400 {
 		r.add(key+".refusal_status", "must be an error status, from 400 to 599")
+	}
+}
+
+func (r *report) checkPatterns(key string, patterns []string, subject string) {
+	if i := slices.Index(patterns, ""); i >= 0 {
+		r.add(item(key, i), "is empty and would match every %s; remove it", subject)
 	}
 }
