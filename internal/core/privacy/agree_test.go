@@ -130,28 +130,3 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
-
-func TestRunEndsAgreeWithCounting(t *testing.T) {
-	t.Parallel()
-	random := seeded(11)
-	blocks, want := make([]blockMarks, chunkBlocks), make([]blockMarks, chunkBlocks)
-	var before uint64
-	run := 0
-	for range 50 {
-		clear(blocks)
-		clear(want)
-		for at := range chunkBlocks * blockSize {
-			if run++; random.IntN(25) == 0 {
-				run = 0
-				continue
-			}
-			blocks[at/blockSize].tokens |= 1 << (at % blockSize)
-			if run >= runLength {
-				want[at/blockSize].tokens |= 1 << (at % blockSize)
-			}
-		}
-		if before, _, _ = keepRunEnds(blocks, before); !slices.Equal(blocks, want) {
-			t.Fatalf("got %x\nwant %x", blocks, want)
-		}
-	}
-}

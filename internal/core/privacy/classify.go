@@ -3,13 +3,9 @@ package privacy
 import "math"
 
 const (
-	blockSize   = 64
 	hintLength  = 3
 	hintBuckets = 8
 )
-
-// blockMarks has one bit for each byte of a block.
-type blockMarks struct{ tokens, hints uint64 }
 
 // nibbleTable maps a byte to the bits that both of its halves allow, which one
 // vector shuffle for each half computes for many bytes at once.
@@ -75,34 +71,35 @@ func (c *classifier) pack() {
 	}
 }
 
-// classify marks the first chunk of text, as if zeros followed its end.
-func (c *classifier) classify(marks *[chunkBlocks]blockMarks, text []byte) []blockMarks {
+// classify marks the first chunk of text, as if zeros followed its end, and
+// returns the number of its blocks.
+func (c *classifier) classify(marks *chunk, text []byte) (blocks int) {
 	const lookahead = hintLength - 1
-	all := min((len(text)+blockSize-1)/blockSize, chunkBlocks)
+	blocks = min((len(text)+blockSize-1)/blockSize, chunkBlocks)
 	whole := min(max(len(text)-lookahead, 0)/blockSize, chunkBlocks)
-	c.markBlocks(marks[:whole], text)
-	if whole < all {
+	c.markBlocks(marks.tokens[:whole], marks.hints[:whole], text)
+	if whole < blocks {
 		var padded [2*blockSize + lookahead]byte
 		copy(padded[:], text[whole*blockSize:])
-		c.markBlocks(marks[whole:all], padded[:])
+		c.markBlocks(marks.tokens[whole:blocks], marks.hints[whole:blocks], padded[:])
 	}
-	return marks[:all]
+	return blocks
 }
 
-// markBlocksPortable fills marks from as many blocks of text, and reads two
-// bytes more.
-func (c *classifier) markBlocksPortable(marks []blockMarks, text []byte) {
-	for i := range marks {
+// markBlocksPortable fills tokens and hints from as many blocks of text, and
+// reads two bytes more.
+func (c *classifier) markBlocksPortable(tokens, hints []uint64, text []byte) {
+	for i := range tokens {
 		block := (*[blockSize + hintLength - 1]byte)(text[i*blockSize:])
 		first, second := c.whole[block[0]], c.whole[block[1]]
-		var tokens, hints uint64
+		var isToken, isHint uint64
 		for _, b := range block[2:] {
 			third := c.whole[b]
 			// Negating a byte sets the top bit unless it is zero.
-			tokens = tokens>>1 | -uint64(uint8(first))&(1<<63)
-			hints = hints>>1 | -uint64(first>>8&(second>>16)&(third>>24))&(1<<63)
+			isToken = isToken>>1 | -uint64(uint8(first))&(1<<63)
+			isHint = isHint>>1 | -uint64(first>>8&(second>>16)&(third>>24))&(1<<63)
 			first, second = second, third
 		}
-		marks[i] = blockMarks{tokens, hints}
+		tokens[i], hints[i] = isToken, isHint
 	}
 }

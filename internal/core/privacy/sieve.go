@@ -6,15 +6,8 @@ import (
 	"slices"
 )
 
-const (
-	// runLength is how many token bytes in a row make a position worth a probe.
-	// Nearly every token format opens with that many, and little else does.
-	runLength = 18
-	// probeLength is how many bytes a probe reads to choose among the anchors.
-	probeLength = 6
-	// chunkBlocks is how many blocks are classified at a time.
-	chunkBlocks = 64
-)
+// probeLength is how many bytes a probe reads to choose among the anchors.
+const probeLength = 6
 
 // sieve finds anchors, and the places where an encoding might hide one.
 //
@@ -69,21 +62,21 @@ func classAt(classes []byteSet, i int) byteSet {
 // scan calls found for each anchor in text, and hint for each place where a
 // veil may start, both in roughly ascending order.
 func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
-	var marks [chunkBlocks]blockMarks
-	var lastTokens, lastEnds, withRuns, withHints uint64
+	var marks chunk
+	var lastEnds uint64
 	for base := 0; base < len(text); base += chunkBlocks * blockSize {
 		blocks := s.classifier.classify(&marks, text[base:])
-		lastTokens, withRuns, withHints = keepRunEnds(blocks, lastTokens)
+		withRuns, withHints := marks.keepRunEnds(blocks)
 		earlier := lastEnds
-		lastEnds = blocks[len(blocks)-1].tokens
+		lastEnds = marks.tokens[blocks-1]
 		for ; withRuns != 0; withRuns &= withRuns - 1 {
 			i := bits.TrailingZeros64(withRuns)
-			ends, start := blocks[i].tokens, base+i*blockSize
+			ends, start := marks.tokens[i], base+i*blockSize
 			for rest := s.skipRuns(text, start, ends); rest != 0; rest = s.skipRuns(text, start, rest&(rest-1)) {
 				s.confirm(text, start+bits.TrailingZeros64(rest)-(runLength-1), found)
 			}
 			if i > 0 {
-				earlier = blocks[i-1].tokens
+				earlier = marks.tokens[i-1]
 			}
 			// Where a long run stops, a line of base64 may have been wrapped.
 			const gap = shortestWrap - runLength
@@ -95,7 +88,7 @@ func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
 		}
 		for ; withHints != 0; withHints &= withHints - 1 {
 			i := bits.TrailingZeros64(withHints)
-			for hints := blocks[i].hints; hints != 0; hints &= hints - 1 {
+			for hints := marks.hints[i]; hints != 0; hints &= hints - 1 {
 				if at := base + i*blockSize + bits.TrailingZeros64(hints); at < len(text) {
 					s.confirm(text, at, found)
 					hint(at)
@@ -137,25 +130,4 @@ func (s *sieve) confirm(text []byte, at int, found func(at, rule int)) {
 			}
 		}
 	}
-}
-
-// keepRunEnds keeps only the token marks that end runLength in a row, given
-// those of the block before, and returns the last block's as they were. It also
-// returns a bit for each block with a run's end, and for each with a hint.
-func keepRunEnds(blocks []blockMarks, before uint64) (last, withRuns, withHints uint64) {
-	for i := range blocks {
-		tokens, hints := blocks[i].tokens, blocks[i].hints
-		ends := tokens & (tokens << 1)
-		ends &= ends << 2
-		ends &= ends << 4
-		ends &= ends << 8
-		ends &= ends << (runLength - 16)
-		// The run that opens the block may have begun in the one before.
-		carried := ^uint64(0) << (bits.Len64(^before>>(65-runLength)) & 63)
-		ends |= tokens &^ (tokens + 1) & carried
-		blocks[i].tokens, before = ends, tokens
-		withRuns = withRuns>>1 | (ends|-ends)&(1<<63)
-		withHints = withHints>>1 | (hints|-hints)&(1<<63)
-	}
-	return before, withRuns >> (chunkBlocks - len(blocks)), withHints >> (chunkBlocks - len(blocks))
 }

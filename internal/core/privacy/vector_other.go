@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package privacy
+
+func (c *classifier) markBlocks(tokens, hints []uint64, text []byte) {
+	c.markBlocksPortable(tokens, hints, text)
+}
+
+func (c *chunk) narrow(blocks int) (withRuns, withHints uint64) { return c.narrowPortable(blocks) }
