@@ -12,65 +12,11 @@ const (
 	// keyContext is how much of a value around its key belongs to its anchor.
 	keyContext     = 8
 	maxValueAnchor = maxKeyLength + 2*keyContext
-	// shortestLongKey parts the values whose keys are selective from the rest,
-	// so that one short value does not blunt the filter for all.
-	shortestLongKey = 6
-	golden          = 0x9e3779b97f4a7c15
+	golden         = 0x9e3779b97f4a7c15
 )
 
-// A spelling is one way to write a value.
-type spelling struct {
-	text  string
-	value *value
-	// key is where the bytes start under which the spelling is filed, and
-	// anchor a plain stretch around them.
-	key    int
-	anchor canonical.Span
-	// next is another spelling with the same key.
-	next *spelling
-}
-
-// valueIndex finds the anchors of any number of values.
-type valueIndex struct {
-	sets     []*gramSet
-	anchored byteSet
-	longest  int
-}
-
-func newValueIndex(values []value) *valueIndex {
-	x := new(valueIndex)
-	var long, short []spelling
-	for i := range values {
-		x.longest = max(x.longest, len(values[i].text))
-		for _, text := range spellings(values[i].text) {
-			if s := (spelling{text: text, value: &values[i]}); longestPlainPiece(text) >= shortestLongKey {
-				long = append(long, s)
-			} else {
-				short = append(short, s)
-			}
-		}
-	}
-	for _, group := range [][]spelling{long, short} {
-		if len(group) > 0 {
-			x.sets = append(x.sets, newGramSet(group))
-		}
-		for _, s := range group {
-			x.anchored = x.anchored.union(setOf(s.text[s.anchor.Start:s.anchor.End]))
-		}
-	}
-	return x
-}
-
-// scan calls found for each anchor in text, with where its spelling would
-// start. That may lie outside text.
-func (x *valueIndex) scan(text []byte, found func(start int, s *spelling)) {
-	for _, set := range x.sets {
-		set.scan(text, found)
-	}
-}
-
-// gramSet files each spelling under keyLength of its bytes. Any such key in a
-// text holds a whole gram at a multiple of stride, so only those are looked up.
+// gramSet files each spelling under keyLength of its bytes. A key holds
+// stride grams in a row, so only one gram in each stride of a text is looked up.
 type gramSet struct {
 	keyLength, gramLength, stride int
 	// multiplier hashes a word and discards what it holds beyond a gram.
@@ -135,12 +81,14 @@ func (g *gramSet) keyAt(text []byte, at int) uint64 {
 	return key
 }
 
-func (g *gramSet) scan(text []byte, found func(start int, s *spelling)) {
-	for at := g.skip(text, 0); at+g.gramLength <= len(text); at = g.skip(text, at+g.stride) {
+// scan finds the anchors whose keys lie within a span of text.
+func (g *gramSet) scan(text []byte, within canonical.Span, found sighting) {
+	head := text[:within.End]
+	for at := g.skip(head, within.Start+g.stride-1); at+g.gramLength <= len(head); at = g.skip(head, at+g.stride) {
 		if !g.grams.has(g.gramAt(text, at)) {
 			continue
 		}
-		for keyStart := max(at-g.stride+1, 0); keyStart <= min(at, len(text)-g.keyLength); keyStart++ {
+		for keyStart := at - g.stride + 1; keyStart <= min(at, len(head)-g.keyLength); keyStart++ {
 			key := g.keyAt(text, keyStart)
 			if !g.keys.has(key) {
 				continue

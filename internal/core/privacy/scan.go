@@ -181,6 +181,7 @@ func (s *scanner) suspects(l layer) spans {
 		return memory.suspects
 	}
 	suspect := func(at int) { memory.suspects.add(widen(canonical.Span{Start: at, End: at}, blockSize, len(l.text))) }
+	suspectValue := func(start int, sp *spelling) { suspect(start + sp.key) }
 	var last canonical.Span
 	s.sieve.scan(l.text, func(at, _ int) { suspect(at) }, func(at int) {
 		if last.Start <= at && at < last.End {
@@ -190,8 +191,8 @@ func (s *scanner) suspects(l layer) spans {
 			last = veil
 			memory.veils.add(widen(veil, veilReach, len(l.text)))
 		}
-	})
-	s.values.scan(l.text, func(start int, sp *spelling) { suspect(start + sp.key) })
+	}, func(ends canonical.Span) { s.values.scanRuns(l.text, ends, suspectValue) })
+	s.values.scanOthers(l.text, suspectValue)
 	for _, veil := range memory.veils.merged() {
 		if s.suspectBelow(l.slice(veil)) {
 			memory.suspects.add(veil)

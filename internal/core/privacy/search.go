@@ -48,12 +48,13 @@ func (s *scanner) record(m match) {
 
 // search appends the matches in l itself, and reports whether it saw a disguise.
 func (s *scanner) search(l layer) (disguised bool) {
-	s.values.scan(l.text, func(start int, sp *spelling) {
+	recordValue := func(start int, sp *spelling) {
 		if holdsAt(l.text, start, sp.text) {
 			span := canonical.Span{Start: start, End: start + len(sp.text)}
 			s.record(match{Span: span, rule: sp.value.rule, secret: sp.value.text, rank: l.rank()})
 		}
-	})
+	}
+	s.values.scanOthers(l.text, recordValue)
 
 	s.hits = slices.Grow(s.hits[:0], len(s.rules))[:len(s.rules)]
 	for i, r := range s.rules {
@@ -68,7 +69,7 @@ func (s *scanner) search(l layer) (disguised bool) {
 		if !disguised {
 			_, disguised = disguiseAt(l.text, at)
 		}
-	})
+	}, func(ends canonical.Span) { s.values.scanRuns(l.text, ends, recordValue) })
 
 	var lowered []byte
 	for i, r := range s.rules {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"github.com/pcgateway/pcgateway/canonical"
 )
 
 // probeLength is how many bytes a probe reads to choose among the anchors.
@@ -59,9 +61,10 @@ func classAt(classes []byteSet, i int) byteSet {
 	return rangeOf(0, 0xff)
 }
 
-// scan calls found for each anchor in text, and hint for each place where a
-// veil may start, both in roughly ascending order.
-func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
+// scan calls found for each anchor in text, hint for each place where a veil may
+// start, and run with disjoint spans that cover every byte that ends runLength
+// token bytes, all in roughly ascending order.
+func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int), run func(ends canonical.Span)) {
 	var marks chunk
 	var lastEnds uint64
 	for base := 0; base < len(text); base += chunkBlocks * blockSize {
@@ -75,6 +78,7 @@ func (s *sieve) scan(text []byte, found func(at, rule int), hint func(at int)) {
 			for rest := s.skipRuns(text, start, ends); rest != 0; rest = s.skipRuns(text, start, rest&(rest-1)) {
 				s.confirm(text, start+bits.TrailingZeros64(rest)-(runLength-1), found)
 			}
+			run(canonical.Span{Start: start + bits.TrailingZeros64(ends), End: start + bits.Len64(ends)})
 			if i > 0 {
 				earlier = marks.tokens[i-1]
 			}
