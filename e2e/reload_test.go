@@ -120,6 +120,31 @@ func TestReloadFollowsSwappedLinksWithoutLosingACall(t *testing.T) {
 			t.Errorf("call %d carried %q", i, got)
 		}
 	}
+
+	volume.publish(t, map[string]string{"key": newKey, "values": "\ufeff\r\n\ufeff\r\n"})
+	g.AwaitLog("values is empty; put one value a line in it")
+	g.Ask(mock.Chat, mock.User("Project Merlin")).Refused(403, "content_blocked")
+}
+
+func TestAKeyInTheQueryIsGuardedAndItsRotationEndsNoConversation(t *testing.T) {
+	t.Parallel()
+	volume, up, oldKey, newKey := secretVolume(t.TempDir()), testkit.NewUpstream(t), rand.Text(), rand.Text()
+	volume.publish(t, map[string]string{"key": oldKey})
+	g := testkit.Start(t, testkit.Options{Upstream: up, Config: fmt.Sprintf(
+		"gateway: {upstream_profiles: {m: {query: {key: 'file:%s', api-version: 2024-10-21-preview}}}}", volume.path("key"))})
+	question := mock.User("Is 2024-10-21-preview current?")
+	g.In("rotated").Ask(mock.Chat, question).OK()
+	g.Ask(mock.Chat, mock.User("My key is "+oldKey)).Refused(403, "content_blocked")
+
+	volume.publish(t, map[string]string{"key": newKey})
+	awaitMetric(t, g, `config_reloads_total{result="success"} 1`)
+	g.In("rotated").Ask(mock.Chat, question, okReply, followUp).OK()
+	wantSent(t, up, 2)
+	for i, key := range []string{oldKey, newKey} {
+		if got, want := up.Received()[i].URL.RawQuery, "api-version=2024-10-21-preview&key="+key; got != want {
+			t.Errorf("call %d had the query %q, want %q", i, got, want)
+		}
+	}
 }
 
 // selfSigned returns tls.crt and tls.key for 127.0.0.1.

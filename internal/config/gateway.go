@@ -65,7 +65,7 @@ type Profile struct {
 	CredentialHeader string `yaml:"credential_header"`
 	// Headers and Query go with every attempt.
 	Headers map[string]Secret `yaml:"headers"`
-	Query   map[string]string `yaml:"query"`
+	Query   map[string]Secret `yaml:"query"`
 	// PinnedAddresses are the IP addresses or CIDR ranges that may be dialled.
 	PinnedAddresses []string `yaml:"pinned_addresses"`
 	// CAFile holds, in PEM, the authorities that vouch for the provider.

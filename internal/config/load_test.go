@@ -92,7 +92,7 @@ gateway:
 	want.Gateway.Limits.Heartbeat = 0.5
 	want.Gateway.Profiles = map[string]Profile{
 		"a":     {Protocols: protocols[:1], BaseURL: "https://a.example/v1", Credential: fromFile},
-		"gpt-*": {Protocols: protocols, BaseURL: "https://a.example/v1", Credential: fromFile, Query: map[string]string{"api-version": "2024-10-21"}},
+		"gpt-*": {Protocols: protocols, BaseURL: "https://a.example/v1", Credential: fromFile, Query: map[string]Secret{"api-version": NewSecret("2024-10-21")}},
 	}
 	if keys := changed(want, got); keys != nil {
 		t.Errorf("%v differ:\n got %+v\nwant %+v", keys, got, want)

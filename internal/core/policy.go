@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/privacy"
 	"github.com/pcgateway/pcgateway/internal/textfile"
 )
-
-// credentialHeader matches the names of a profile's headers that carry a key.
-var credentialHeader = regexp.MustCompile(`(?i)(?:auth|authorization|api-?key|subscription-key|token|secret)$`)
 
 // PrivacyOptions gathers cfg's policy, which also guards the keys and the owner's token.
 func PrivacyOptions(cfg *config.Config, ring *keys.Ring, ownerToken string) (privacy.Options, error) {
@@ -27,15 +23,11 @@ func PrivacyOptions(cfg *config.Config, ring *keys.Ring, ownerToken string) (pri
 		options.ForbiddenValues = append(options.ForbiddenValues, value.Reveal())
 	}
 	for _, path := range cfg.Privacy.ForbiddenValuesFiles {
-		text, err := textfile.Read(string(path))
+		values, err := readValues(string(path))
 		if err != nil {
 			return options, fmt.Errorf("privacy.forbidden_values_files: %w", err)
 		}
-		for line := range strings.Lines(text) {
-			if value := strings.TrimSpace(line); value != "" {
-				options.ForbiddenValues = append(options.ForbiddenValues, value)
-			}
-		}
+		options.ForbiddenValues = append(options.ForbiddenValues, values...)
 	}
 	for _, path := range cfg.Privacy.RuleFiles {
 		options.RuleFiles = append(options.RuleFiles, string(path))
@@ -47,14 +39,28 @@ func PrivacyOptions(cfg *config.Config, ring *keys.Ring, ownerToken string) (pri
 		options.Credentials = append(options.Credentials, principal.Token.Reveal())
 	}
 	for _, profile := range cfg.Gateway.Profiles {
-		options.Credentials = append(options.Credentials, profile.Credential.Reveal())
-		for name, value := range profile.Headers {
-			if words := strings.Fields(value.Reveal()); len(words) > 0 && credentialHeader.MatchString(name) {
-				options.Credentials = append(options.Credentials, words[len(words)-1]) // without a scheme such as Bearer
-			}
-		}
+		options.Credentials = append(options.Credentials, profile.Credentials()...)
 	}
 	options.Credentials = slices.DeleteFunc(options.Credentials, func(credential string) bool { return credential == "" })
 	slices.Sort(options.Credentials) // the policy's revision must not follow a map's order
 	return options, nil
+}
+
+// readValues refuses a file with no value. A failed export leaves one, and a
+// reload would then let through all that the file held.
+func readValues(path string) ([]string, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	var values []string
+	for line := range strings.Lines(text) {
+		if value := privacy.Trim(line); value != "" {
+			values = append(values, value)
+		}
+	}
+	if len(values) == 0 {
+		return nil, fmt.Errorf("%s is empty; put one value a line in it, or take it off the list", path)
+	}
+	return values, nil
 }

@@ -15,7 +15,7 @@ func TestPolicyGuardsEveryCredential(t *testing.T) {
 		"Proxy-Authorization": config.NewSecret("Bearer second"),
 		"x-api-key":           config.NewSecret("third"),
 		"OpenAI-Organization": config.NewSecret("public"),
-	}}
+	}, Query: map[string]config.Secret{"key": config.NewSecret("fourth"), "api-version": config.NewSecret("2024-10-21-preview")}}
 	stable, current := strings.Repeat("0a", 32), strings.Repeat("1b", 32)
 	ring, err := keys.Parse("current=1 stable=" + stable + " 1=" + current)
 	if err != nil {
@@ -23,7 +23,7 @@ func TestPolicyGuardsEveryCredential(t *testing.T) {
 	}
 	cfg.Keys = config.NewSecret("single")
 	options, err := PrivacyOptions(cfg, ring, "owner")
-	if want := []string{stable, current, "first", "owner", "second", "single", "third"}; err != nil || !slices.Equal(options.Credentials, want) {
+	if want := []string{stable, current, "first", "fourth", "owner", "second", "single", "third"}; err != nil || !slices.Equal(options.Credentials, want) {
 		t.Errorf("got %q, %v, want %q", options.Credentials, err, want)
 	}
 }

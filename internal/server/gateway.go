@@ -91,14 +91,18 @@ func (g *gateway) close() {
 
 // NewUpstream returns the client of a profile's provider.
 func NewUpstream(p config.Profile) (*upstream.Client, error) {
-	headers := make(map[string]string, len(p.Headers))
-	for name, value := range p.Headers {
-		headers[name] = value.Reveal()
-	}
 	return upstream.New(upstream.Options{
 		BaseURL: p.BaseURL, Credential: p.Credential.Reveal(), CredentialHeader: p.CredentialHeader,
-		Headers: headers, Query: p.Query, PinnedAddresses: p.PinnedAddresses, CAFile: string(p.CAFile),
+		Headers: revealed(p.Headers), Query: revealed(p.Query), PinnedAddresses: p.PinnedAddresses, CAFile: string(p.CAFile),
 	})
+}
+
+func revealed(secrets map[string]config.Secret) map[string]string {
+	values := make(map[string]string, len(secrets))
+	for name, secret := range secrets {
+		values[name] = secret.Reveal()
+	}
+	return values
 }
 
 func settingsOf(g *config.Gateway) stages.Settings {
@@ -123,7 +127,9 @@ func profileOf(alias string, p config.Profile, provider pipeline.Upstream, outpu
 	// Credentials are left out of the endpoint: rotating a key ends no conversation.
 	query := url.Values{}
 	for name, value := range p.Query {
-		query.Set(name, value)
+		if !config.NamesCredential(name) {
+			query.Set(name, value.Reveal())
+		}
 	}
 	profile := stages.Profile{
 		Alias: alias, Protocols: p.Protocols, Model: p.Model, Upstream: provider, Endpoint: p.BaseURL + "?" + query.Encode(),

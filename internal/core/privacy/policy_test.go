@@ -193,6 +193,7 @@ func TestBadOptions(t *testing.T) {
 		"use block or mask":                {OnMatch: "observe"},
 		"allow[0] is not a fingerprint":    {Allow: []string{"hunter2"}},
 		"value 2 is empty":                 {ForbiddenValues: []string{"hunter2", " "}},
+		"value 1 is empty":                 {ForbiddenValues: []string{"\"\u200b\""}},
 		"no such file":                     {RuleFiles: []string{"missing.toml"}},
 		"no [[rules]]":                     file(""),
 		"rules.toml: line 3: rules.regexp": file(head + "regexp = 'hunter2'"),

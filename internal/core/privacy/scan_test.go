@@ -108,6 +108,8 @@ func TestFindsValuesAsEditorsRewriteThem(t *testing.T) {
 	for _, c := range [][2]string{
 		{forms[0], forms[1]}, {forms[1], forms[0]},
 		{"Project Nightjar", "Project\u00a0Nightjar"}, {"Project\u00a0Nightjar", "Project Nightjar"},
+		{"\ufeffNightjar \u200e", "Nightjar"}, {"Night\u00adjar", "Nightjar"}, {"Night\u00adjar", "Night\u00adjar"},
+		{"Night\u200bjar", "Ni\u200cghtjar"}, {"Night\u200bjar", "TmlnaHRqYXI="}, {"Café\u00a0Zürich", forms[1]},
 	} {
 		policy := mustCompile(t, Options{ForbiddenValues: c[:1]})
 		for _, body := range []string{c[1], nest(c[1], quoters["python"])} {

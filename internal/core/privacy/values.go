@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -34,10 +35,16 @@ type value struct {
 	rule *rule
 }
 
+// Trim drops what cannot be seen from both ends of a value: white space, and
+// the zero-width characters that come with pasted text and joined files.
+func Trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || isZeroWidth(r) })
+}
+
 func appendCredentials(values []value, r *rule, credentials []string) []value {
 	for _, text := range credentials {
-		text = strings.TrimSpace(text)
-		if len(text) >= shortestCredential && !dummyCredential.MatchString(text) && longestPlainPiece(text) > 0 {
+		text = Trim(text)
+		if len(text) >= shortestCredential && !dummyCredential.MatchString(text) && longestPlainPiece(strings.Map(asItLooks, text)) > 0 {
 			values = append(values, value{text, r})
 		}
 	}
@@ -46,8 +53,8 @@ func appendCredentials(values []value, r *rule, credentials []string) []value {
 
 func appendForbidden(values []value, r *rule, forbidden []string) ([]value, error) {
 	for i, text := range forbidden {
-		text = strings.TrimSpace(text)
-		if longestPlainPiece(text) == 0 {
+		text = Trim(text)
+		if longestPlainPiece(strings.Map(asItLooks, text)) == 0 {
 			return nil, fmt.Errorf("privacy.forbidden_values: value %d is empty, or only quotes and backslashes, and would match everywhere: remove it", i+1)
 		}
 		values = append(values, value{text, r})
@@ -57,20 +64,39 @@ func appendForbidden(values []value, r *rule, forbidden []string) ([]value, erro
 
 // spellings returns the ways to write text that no decoder undoes.
 func spellings(text string) []string {
-	spaced := strings.ReplaceAll(text, string(noBreakSpace), " ")
-	all := []string{text, spaced, strings.ReplaceAll(spaced, " ", "+"), norm.NFC.String(text), norm.NFD.String(text)}
-	if len(text) >= shortestEncoded {
-		for shift := range 3 {
-			// Only the characters that no neighbouring byte has a share in.
-			shifted := []byte("\x00\x00"[:shift] + text)
-			first, end := (shift*8+5)/6, len(shifted)*8/6
-			all = append(all,
-				base64.RawStdEncoding.EncodeToString(shifted)[first:end],
-				base64.RawURLEncoding.EncodeToString(shifted)[first:end])
-		}
+	var all []string
+	// A value that was pasted with invisible characters is also meant without them.
+	for _, form := range slices.Compact([]string{text, strings.Map(asItLooks, text)}) {
+		all = append(all, form, strings.ReplaceAll(form, " ", "+"), norm.NFC.String(form), norm.NFD.String(form))
+		all = appendBase64(all, form)
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+func asItLooks(r rune) rune {
+	switch {
+	case r == noBreakSpace:
+		return ' '
+	case isZeroWidth(r):
+		return -1
+	}
+	return r
+}
+
+func appendBase64(all []string, text string) []string {
+	if len(text) < shortestEncoded {
+		return all
+	}
+	for shift := range 3 {
+		// Only the characters that no neighbouring byte has a share in.
+		shifted := []byte("\x00\x00"[:shift] + text)
+		first, end := (shift*8+5)/6, len(shifted)*8/6
+		all = append(all,
+			base64.RawStdEncoding.EncodeToString(shifted)[first:end],
+			base64.RawURLEncoding.EncodeToString(shifted)[first:end])
+	}
+	return all
 }
 
 // plainPieces yields the stretches of text that JSON need not escape.
