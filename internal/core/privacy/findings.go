@@ -34,7 +34,7 @@ func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []c
 	}
 
 	names := namer{hmac.New(sha256.New, s.key)}
-	matches := bestRanked(s.matches)
+	matches := reconcile(s.matches)
 	slices.SortFunc(matches, func(a, b match) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.rule.order, b.rule.order))
 	})
@@ -57,32 +57,6 @@ func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []c
 		}
 	}
 	return appendInterleaved(findings, enforced, observed)
-}
-
-// bestRanked keeps, of the overlapping matches for one rule or value, those
-// from the layer that ranks highest.
-func bestRanked(matches []match) []match {
-	subject := func(a, b match) int {
-		if order := cmp.Compare(a.rule.order, b.rule.order); order != 0 || a.rule.Regex != "" {
-			return order
-		}
-		return cmp.Compare(a.secret, b.secret)
-	}
-	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(subject(a, b), cmp.Compare(a.Start, b.Start)) })
-	best := matches[:0]
-	for len(matches) > 0 {
-		n, end, rank := 1, matches[0].End, matches[0].rank
-		for ; n < len(matches) && subject(matches[0], matches[n]) == 0 && matches[n].Start < end; n++ {
-			end, rank = max(end, matches[n].End), max(rank, matches[n].rank)
-		}
-		for _, m := range matches[:n] {
-			if m.rank == rank {
-				best = append(best, m)
-			}
-		}
-		matches = matches[n:]
-	}
-	return best
 }
 
 // appendDisjoint joins f to the last finding if they overlap. Blocking wins.

@@ -164,6 +164,9 @@ func (s *scanner) scan(whole []byte, part canonical.Span) {
 	for _, region := range regions {
 		first := len(s.matches)
 		s.explore(outermost(text[region.Start:region.End]))
+		if !s.json {
+			doubtEscapes(s.matches[first:], text)
+		}
 		for i := first; i < len(s.matches); i++ {
 			s.matches[i].Start += part.Start + region.Start
 			s.matches[i].End += part.Start + region.Start
@@ -246,14 +249,16 @@ func (s *scanner) explore(l layer) {
 	}
 	s.alignToEscapes(l, first)
 	if below, ok := s.unescape(l); ok {
-		s.exploreBelow(l, below, nextJSONEscape)
+		doubtNested(s.exploreBelow(l, below, nextJSONEscape), l)
 	}
 }
 
-func (s *scanner) exploreBelow(l, below layer, next decoder) {
+// exploreBelow returns the matches that it appends.
+func (s *scanner) exploreBelow(l, below layer, next decoder) []match {
 	first := len(s.matches)
 	s.explore(below)
 	relocate(s.matches[first:], l.text, next)
+	return s.matches[first:]
 }
 
 // alignToEscapes deals with matches that cut an escape, as "nightjar" does in

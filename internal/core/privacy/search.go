@@ -26,16 +26,16 @@ type match struct {
 	rule *rule
 	// secret is the decoded value, and whole all that the expression matched.
 	secret, whole string
-	// rank says whose span to trust where layers disagree: the deepest layer of
-	// JSON knows best where a match ends, and a disguise is only a guess.
-	rank int
+	// unescaped counts the layers of JSON above the match. It is guessed if one
+	// of them was no JSON after all, or if a disguise was removed.
+	unescaped int
+	guessed   bool
 }
-
-func (l layer) rank() int { return l.unescaped - l.disguises*(maxLayers+1) }
 
 func (s *scanner) overflowed() bool { return s.enforced >= maxMatches || s.steps < 0 }
 
-func (s *scanner) record(m match) {
+func (s *scanner) record(l layer, m match) {
+	m.unescaped, m.guessed = l.unescaped, l.disguises > 0
 	count := &s.enforced
 	if m.rule.action == corebridge.ActionObserve {
 		count = &s.observed
@@ -51,7 +51,7 @@ func (s *scanner) search(l layer) (disguised bool) {
 	recordValue := func(start int, sp *spelling) {
 		if holdsAt(l.text, start, sp.text) {
 			span := canonical.Span{Start: start, End: start + len(sp.text)}
-			s.record(match{Span: span, rule: sp.value.rule, secret: sp.value.text, rank: l.rank()})
+			s.record(l, match{Span: span, rule: sp.value.rule, secret: sp.value.text})
 		}
 	}
 	s.values.scanOthers(l.text, recordValue)
@@ -115,12 +115,11 @@ func (s *scanner) searchWindow(l layer, r *rule, window canonical.Span) {
 			continue
 		}
 		whole := string(text[groups[0]:groups[1]])
-		s.record(match{
+		s.record(l, match{
 			Span:   canonical.Span{Start: window.Start + start, End: window.Start + end},
 			rule:   r,
 			secret: whole[start-groups[0] : end-groups[0]],
 			whole:  whole,
-			rank:   l.rank(),
 		})
 	}
 }
