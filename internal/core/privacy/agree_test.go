@@ -62,11 +62,12 @@ func shapePolicy(tb testing.TB, expressions []string, values []string) *Policy {
 func TestFastAndPlainScansAgree(t *testing.T) {
 	t.Parallel()
 	random, padding := seeded(8), strings.Repeat(`".",`, 200)
-	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "\u00a0", "é", `\u00`, "/", strings.Repeat(". ", 60)}
+	noise := []string{" ", "\n", `"`, `\`, `\\`, `\n`, "%", "%41", "a", "7", "-", "\u200b", "\u00a0", "é", "\x1b[K", "\x1b[", `\u00`, "/", strings.Repeat(". ", 60)}
 	veils := []func(string) string{
 		func(s string) string { return strings.Trim(quoters["everything"](s), `"`) },
 		func(s string) string { return "%" + wrapped(fmt.Sprintf("%X", s), 2, "%") },
 		func(s string) string { return s + "\u200c" },
+		func(s string) string { return s + "\x1b[01;31m" },
 		func(s string) string { return s + noise[random.IntN(len(noise))] },
 		func(string) string { return "" },
 	}

@@ -147,7 +147,7 @@ func hostileUnits(tb testing.TB) map[string]string {
 	for _, r := range newGitleaks(tb).Config.GetOrderedRules() {
 		keywords.WriteString(strings.Join(r.Keywords, " ") + " ")
 	}
-	header, _, _ := privateKey(1, 0)
+	header, lines, _ := privateKey(1, 1)
 	return map[string]string{
 		"keywords":        keywords.String(),
 		"joined-keywords": strings.ReplaceAll(keywords.String(), " ", ""),
@@ -155,9 +155,11 @@ func hostileUnits(tb testing.TB) map[string]string {
 		"escape-chain":    "u005c",
 		"percents":        "%2525",
 		"zero-width":      "a\u200b",
+		"colours":         `a\u001b[m`,
 		"near-misses":     "glpat-",
 		"endless-token":   "eyJhbGciOiJIUzI1NiIsInR5.",
 		"key-headers":     header,
+		"cut-keys":        header + `\n` + lines[0] + "----",
 		"value-prefixes":  "CUSTOMER-",
 		"real-matches":    githubToken(1) + " ",
 	}

@@ -16,8 +16,8 @@ var (
 	base64Bytes = setOf(alphanumeric + "+/-_")
 	// tokenBytes are what the well-known token formats are made of.
 	tokenBytes = setOf(alphanumeric + "+/-_=.~")
-	// escapeBytes are what escapes and wrapped base64 are themselves made of.
-	escapeBytes = base64Bytes.union(setOf("\\%\r\n"))
+	// escapeBytes are what escapes, colour codes and wrapped base64 are themselves made of.
+	escapeBytes = base64Bytes.union(setOf("\\%\r\n\x1b[;"))
 	// plainBytes are those that JSON need not escape.
 	plainBytes    = rangeOf(' ', 0xff).minus(setOf(`"\`))
 	nonASCIIBytes = rangeOf(0x80, 0xff)

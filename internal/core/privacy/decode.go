@@ -75,7 +75,7 @@ var hexValues = func() (values [256]int8) {
 }()
 
 // nextDisguise undoes percent-encoding and no-break spaces, and drops zero-width
-// characters and the line breaks in wrapped base64.
+// characters, a terminal's colour codes and the line breaks in wrapped base64.
 func nextDisguise(text []byte, from int) escape {
 	for i := from; i < len(text); i++ {
 		if opensDisguise.has(text[i]) {
@@ -88,8 +88,9 @@ func nextDisguise(text []byte, from int) escape {
 }
 
 var (
-	opensDisguise = setOf("%\r\n\xc2\xe2\xef")
+	opensDisguise = setOf("%\r\n\x1b\xc2\xe2\xef")
 	spaceBytes    = setOf(" \t\r\n")
+	colourBytes   = setOf(digits + ";")
 )
 
 func disguiseAt(text []byte, at int) (escape, bool) {
@@ -100,6 +101,8 @@ func disguiseAt(text []byte, at int) (escape, bool) {
 		}
 		char := hexPair(text[at+1:])
 		return escape{at, at + 3, char, 1}, char >= 0
+	case '\x1b':
+		return colourCodeAt(text, at)
 	case '\r', '\n':
 		if !endsBase64Line(text, at) {
 			return escape{}, false
@@ -115,6 +118,21 @@ func disguiseAt(text []byte, at int) (escape, bool) {
 		return escape{at, at + size, ' ', 1}, true
 	}
 	return escape{start: at, end: at + size}, isZeroWidth(char)
+}
+
+// longestColourCode has room for a foreground and a background of 24 bits each.
+const longestColourCode = 48
+
+// colourCodeAt reads ECMA-48's SGR, and the EL that grep writes after each.
+func colourCodeAt(text []byte, at int) (escape, bool) {
+	if !holdsAt(text, at+1, "[") {
+		return escape{}, false
+	}
+	last := at + 2
+	for last < min(len(text), at+longestColourCode-1) && colourBytes.has(text[last]) {
+		last++
+	}
+	return escape{start: at, end: last + 1}, holdsAt(text, last, "m") || holdsAt(text, last, "K")
 }
 
 const noBreakSpace = '\u00a0'

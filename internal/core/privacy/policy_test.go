@@ -89,11 +89,11 @@ func TestPersonalData(t *testing.T) {
 	t.Parallel()
 	p := mustCompile(t, Options{Detectors: []string{"pii"}})
 	for rule, samples := range map[string][]string{
-		"payment-card":        {"4111111111111111", "5555 5555 5555 4444", "3782-822463-10005"},
+		"payment-card":        {"4111111111111111", "5555 5555 5555 4444", "3782-822463-10005", "6212 3456 7890 1234 569"},
 		"iban":                {"DE89370400440532013000", "GB82 WEST 1234 5698 7654 32"},
 		"chinese-resident-id": {"11010519491231002X", "11010519491231002x"},
 		"email":               {"ann.lee+work@mail.corp.io"},
-		"phone":               {"13800138000", "138-0013-8000", "+86 138 0013 8000", "+1 415 555 2671", "(415) 555-2671", "415-555-2671"},
+		"phone":               {"13800138000", "138-0013-8000", "+86 138 0013 8000", "+1 415 555 2671", "(415) 555-2671", "415-555-2671", "1-415-555-2671", "415.555.2671", "(415) 555 2671"},
 		"":                    {"4111111111111112", "DE88370400440532013000", "110105194912310021", "0.4111111111111111", "12345678901", "v1.2+20260101"},
 	} {
 		for _, sample := range samples {
@@ -106,6 +106,29 @@ func TestPersonalData(t *testing.T) {
 					t.Errorf("%s: got %q, want %q", text, found(text, p.ScanText(text)), want)
 				}
 			}
+		}
+	}
+}
+
+func TestPersonalDataBesideWhatLooksLikeMoreOfIt(t *testing.T) {
+	t.Parallel()
+	p := mustCompile(t, Options{Detectors: []string{"pii"}})
+	const card, iban = "4111 1111 1111 1111", "BE68 5390 0754 7034"
+	for text, want := range map[string]string{
+		iban + " BIC GEBABEBB":                     "iban=" + iban,
+		"AB13 " + iban + " 2026 EUR":               "iban=" + iban,
+		iban + " AT61 1904 3002 3457 3201":         "iban=" + iban + " iban=AT61 1904 3002 3457 3201",
+		"2024 2027 " + card + " 1227 123":          "payment-card=" + card,
+		card + " 5555 5555 5555 4444":              "payment-card=" + card + " payment-card=5555 5555 5555 4444",
+		"card-4111111111111111-expired":            "payment-card=4111111111111111",
+		"phone-13812345678":                        "phone=13812345678",
+		"7a1f-4111111111111111":                    "",
+		"4111111111111111-9c1e":                    "",
+		"12-13812345678":                           "",
+		"2024-4111-1111-1111-1111 10.415.555.2671": "",
+	} {
+		if got := found(text, p.ScanText(text)); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
 }
@@ -141,6 +164,10 @@ id = "shouting"
 regex = '''\p{Greek}{4}'''
 
 [[rules]]
+id = "employee"
+regex = '''(?i)^emp-(\d{4})$'''
+
+[[rules]]
 id = "github-pat"
 [rules.allowlist]
 regexes = ['''0000$''']
@@ -159,6 +186,8 @@ func TestRuleFiles(t *testing.T) {
 		"ticket=aaaaaa ticket=SAMPLE12":             "",
 		"ticket=a1b2c3 \"x\" # public\nticket=d4e5": "ticket=d4e5",
 		"BADGE 123456, 923456":                      "badge=123456",
+		"EMP-1234":                                  "employee=1234",
+		"EMP-1234 left\nEMP-5678\nask EMP-9012":     "employee=5678",
 		"room 123456":                               "",
 		"say αβγδ":                                  "shouting=αβγδ",
 		githubToken(1)[:36] + "0000 " + awsKey(1):   "",

@@ -1,6 +1,7 @@
 package privacy
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -10,7 +11,8 @@ import (
 // reconcile settles where a secret ends, which each layer may see differently.
 // Of the overlapping matches for one rule or value, the one under the deepest
 // real JSON stands, since those above it run on into that JSON's structure. A
-// guess can add to it but never cut it short.
+// guess never cuts it short. It may add to it, but not the next line, which
+// follows a long token far more often than the rest of that token does.
 func reconcile(matches []match) []match {
 	subject := func(a, b match) int {
 		if order := cmp.Compare(a.rule.order, b.rule.order); order != 0 || a.rule.Regex != "" {
@@ -23,15 +25,17 @@ func reconcile(matches []match) []match {
 	})
 	kept := matches[:0]
 	for len(matches) > 0 {
-		n, end, deepest := 1, matches[0].End, matches[0].certainty()
+		n, end, deepest, allRejoined := 1, matches[0].End, matches[0].certainty(), matches[0].rejoined
 		for ; n < len(matches) && subject(matches[0], matches[n]) == 0 && matches[n].Start < end; n++ {
-			end, deepest = max(end, matches[n].End), max(deepest, matches[n].certainty())
+			m := &matches[n]
+			end, deepest, allRejoined = max(end, m.End), max(deepest, m.certainty()), allRejoined && m.rejoined
 		}
 		covered := 0
 		for _, m := range matches[:n] {
-			if m.unescaped >= deepest && (!m.guessed || m.End > covered) {
-				kept, covered = append(kept, m), max(covered, m.End)
+			if m.unescaped < deepest || m.guessed && m.End <= covered || m.rejoined && !allRejoined {
+				continue
 			}
+			kept, covered = append(kept, m), max(covered, m.End)
 		}
 		matches = matches[n:]
 	}
@@ -44,6 +48,14 @@ func (m *match) certainty() int {
 		return m.unescaped - maxLayers - 1
 	}
 	return m.unescaped
+}
+
+// markRejoined takes the matches from under a disguise of l, with spans in l.
+func markRejoined(matches []match, l layer) {
+	for i := range matches {
+		m := &matches[i]
+		m.rejoined = m.rejoined || bytes.ContainsAny(l.text[m.Start:m.End], "\r\n")
+	}
 }
 
 // doubtNested marks as guesses the matches that took a string of l for JSON,

@@ -16,13 +16,15 @@ regex = '''passwd=(\S+)'''
 [[rules]]
 id = "line"
 regex = '''(?m)^DB_PASS=(.+)$'''`)})
-	key := "sk-" + randomText(seeded(15), alphanumeric, 40)
+	key := "sk-" + randomText(seeded(15), alphanumeric, 60)
 	for _, c := range []struct{ before, secret, after string }{
 		{"passwd=", `ab"cdefgh`, ""},
 		{"[INFO] passwd=", `Xy\tq9Lm2`, " next"},
 		{`say "hi", passwd=`, `a\"b\\c"d`, "\n"},
 		{"A=1\nDB_PASS=", `hun"ter 2`, "\nB=2"},
 		{"", key + "\u200bk3Jd9", " next"},
+		{"KEY=", key, "\nNEXT=1"},
+		{"KEY=", key, "\u200b\r\nNEXT=1"},
 		{"?k=", key + "%2Dk3Jd9", "&next"},
 	} {
 		layers := []func(string) string{quote, quoters["dotnet"], quoters["php"]}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
 )
 
@@ -21,8 +22,8 @@ type rule struct {
 	action corebridge.Action
 	// wholeMatch makes the secret all of the match, whatever groups it has.
 	wholeMatch bool
-	// verify, if set, tests what an expression cannot, such as a check digit.
-	verify func(text []byte, start, end int) bool
+	// locate is nil if the expression needs no help.
+	locate locator
 
 	extent     extent
 	unanchored bool
@@ -36,13 +37,34 @@ func (r *rule) analyse(index int) ([]anchor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("rule %s: %w", r.ID, err)
 	}
+	expression := r.Regex
+	if r.detector == filesDetector && anchorToLines(parsed) {
+		expression = parsed.String()
+	}
 	anchors, lead := anchorsOf(parsed)
 	for i := range anchors {
 		anchors[i].rule = index
 	}
 	r.extent, r.unanchored = extentOf(parsed, lead), len(anchors) == 0
-	r.regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Regex) })
+	r.regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 	return anchors, nil
+}
+
+// anchorToLines makes ^ and $ match at each line, and reports whether that
+// changed re. A message is never the whole of a text here: its quotes read as
+// line breaks.
+func anchorToLines(re *syntax.Regexp) (changed bool) {
+	switch re.Op {
+	case syntax.OpBeginText:
+		re.Op, changed = syntax.OpBeginLine, true
+	case syntax.OpEndText:
+		re.Op, changed = syntax.OpEndLine, true
+	default:
+		for _, sub := range re.Sub {
+			changed = anchorToLines(sub) || changed
+		}
+	}
+	return changed
 }
 
 // secretOf picks secretGroup, else the first group that matched, else it all.
@@ -58,8 +80,15 @@ func (r *rule) secretOf(groups []int) (start, end int) {
 	return groups[0], groups[1]
 }
 
-func (r *rule) accepts(text []byte, start, end int) bool {
-	return (r.Entropy == 0 || entropy(text[start:end]) > r.Entropy) && (r.verify == nil || r.verify(text, start, end))
+// secretsIn returns what is secret of a candidate that the expression gave.
+func (r *rule) secretsIn(text []byte, candidate canonical.Span) spans {
+	switch {
+	case candidate.Start == candidate.End || r.Entropy != 0 && entropy(text[candidate.Start:candidate.End]) <= r.Entropy:
+		return nil
+	case r.locate == nil:
+		return spans{candidate}
+	}
+	return r.locate(text, candidate)
 }
 
 // entropy is Shannon's, in bits for each byte.

@@ -88,7 +88,7 @@ func (b *ruleBook) loadBuiltIn() error {
 		return err
 	}
 	for _, r := range b.rules {
-		r.verify = verifiers[r.ID]
+		r.locate = locators[r.ID]
 		// Their groups are only pieces of the secret.
 		r.wholeMatch = r.ID == "jwt-base64" || r.ID == "microsoft-teams-webhook"
 	}
@@ -147,7 +147,7 @@ func (b *ruleBook) load(source string, detectorOf func(*ruleEntry) string) error
 func (r *rule) amend(entry ruleEntry, detectorOf func(*ruleEntry) string) {
 	if entry.Regex != "" {
 		r.Regex, r.SecretGroup, r.Keywords = entry.Regex, entry.SecretGroup, entry.Keywords
-		r.detector, r.verify, r.wholeMatch = detectorOf(&entry), nil, false
+		r.detector, r.locate, r.wholeMatch = detectorOf(&entry), nil, false
 	}
 	r.Entropy = cmp.Or(entry.Entropy, r.Entropy)
 	r.Allowlists = append(r.Allowlists, entry.Allowlists...)

@@ -241,7 +241,7 @@ func (s *scanner) explore(l layer) {
 	first := len(s.matches)
 	if disguised := s.search(l); disguised {
 		if below, ok := s.undisguise(l); ok {
-			s.exploreBelow(l, below, nextDisguise)
+			markRejoined(s.exploreBelow(l, below, nextDisguise), l)
 		}
 	}
 	if l.disguises > 0 {

@@ -78,6 +78,7 @@ func TestFindsValuesInDisguise(t *testing.T) {
 		"query":            url.QueryEscape,
 		"query in a query": func(text string) string { return url.QueryEscape(url.QueryEscape(text)) },
 		"all percent":      func(text string) string { return "%" + wrapped(fmt.Sprintf("%x", text), 2, "%") },
+		"colours":          func(text string) string { return strings.Join(strings.Split(text, ""), "\x1b[01;31m\x1b[K") },
 		"zero width":       func(text string) string { return strings.Join(strings.Split(text, ""), "\u200b") },
 		"many zero widths": func(text string) string { return strings.Join(strings.Split(text, ""), "\ufeff\u00ad\u2060\u200d") },
 	}
@@ -128,20 +129,22 @@ func TestSpans(t *testing.T) {
 	header, lines, _ := privateKey(2, 2)
 	policy := mustCompile(t, Options{Detectors: []string{"secrets"}, ForbiddenValues: []string{"nightjar", "2019", "face book", "abcd", "cdef"}})
 	for body, want := range map[string]string{
-		`{"k":"a\nightjar, it\u2019s"}`:          "",
-		`{"k":"C:\\nightjar"}`:                   `forbidden-value=\\nightjar`,
-		`no such path C:\nightjar`:               `forbidden-value=\nightjar`,
-		`{"k":"LIKE '%face book%'"}`:             "forbidden-value=face book",
-		`{"nightjar":2019}`:                      "forbidden-value=nightjar forbidden-value=2019",
-		`{"k":"abcdef"}`:                         "forbidden-value=abcdef",
-		`{"k":"night","l":"jar"}`:                "",
-		`{"k":"cut \ud83d` + token + `\ud83d"}`:  "github-pat=" + token,
-		`{"k":"dir\\` + npm + `"}`:               `npm-access-token=\\` + npm,
-		`{"k":"?a=1%20` + awsKey(2) + `%26b"}`:   "aws-access-token=" + awsKey(2),
-		`{"k":"(` + anthropic + `)，好"}`:          "anthropic-api-key=" + anthropic,
-		`{"k":"KEY=` + plain + `\nNEXT=1"}`:      "sk-api-key=" + plain,
-		": " + token + "\n\ndata: [DONE]\n\n":    "github-pat=" + token,
-		header + "\n 2\t" + lines[0] + "\n[cut]": "private-key=" + header + "\n 2\t" + lines[0],
+		`{"k":"a\nightjar, it\u2019s"}`:                 "",
+		`{"k":"C:\\nightjar"}`:                          `forbidden-value=\\nightjar`,
+		`no such path C:\nightjar`:                      `forbidden-value=\nightjar`,
+		`{"k":"LIKE '%face book%'"}`:                    "forbidden-value=face book",
+		`{"nightjar":2019}`:                             "forbidden-value=nightjar forbidden-value=2019",
+		`{"k":"abcdef"}`:                                "forbidden-value=abcdef",
+		`{"k":"night","l":"jar"}`:                       "",
+		`{"k":"cut \ud83d` + token + `\ud83d"}`:         "github-pat=" + token,
+		`{"k":"dir\\` + npm + `"}`:                      `npm-access-token=\\` + npm,
+		`{"k":"?a=1%20` + awsKey(2) + `%26b"}`:          "aws-access-token=" + awsKey(2),
+		`{"k":"KEY=\u001b[m\u001b[K` + anthropic + `"}`: "anthropic-api-key=" + anthropic,
+		"\x1b[38;2;255;128;0m" + awsKey(2) + "\x1b[0m":  "aws-access-token=" + awsKey(2),
+		`{"k":"(` + anthropic + `)，好"}`:                 "anthropic-api-key=" + anthropic,
+		`{"k":"KEY=` + plain + `\nNEXT=1"}`:             "sk-api-key=" + plain,
+		": " + token + "\n\ndata: [DONE]\n\n":           "github-pat=" + token,
+		header + "\n 2\t" + lines[0] + "\n[cut]":        "private-key=" + header + "\n 2\t" + lines[0],
 	} {
 		if got := found(body, scanBody(policy, body)); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", body, got, want)

@@ -30,6 +30,8 @@ type match struct {
 	// of them was no JSON after all, or if a disguise was removed.
 	unescaped int
 	guessed   bool
+	// rejoined is set if the guess may have been that a line was wrapped.
+	rejoined bool
 }
 
 func (s *scanner) overflowed() bool { return s.enforced >= maxMatches || s.steps < 0 }
@@ -111,15 +113,14 @@ func (s *scanner) searchWindow(l layer, r *rule, window canonical.Span) {
 		for start < end && text[end-1] == '\n' {
 			end--
 		}
-		if start == end || !r.accepts(l.text, window.Start+start, window.Start+end) {
+		secrets := r.secretsIn(l.text, canonical.Span{Start: window.Start + start, End: window.Start + end})
+		if len(secrets) == 0 {
 			continue
 		}
-		whole := string(text[groups[0]:groups[1]])
-		s.record(l, match{
-			Span:   canonical.Span{Start: window.Start + start, End: window.Start + end},
-			rule:   r,
-			secret: whole[start-groups[0] : end-groups[0]],
-			whole:  whole,
-		})
+		from := window.Start + groups[0]
+		whole := string(l.text[from:max(window.Start+groups[1], secrets[len(secrets)-1].End)])
+		for _, secret := range secrets {
+			s.record(l, match{Span: secret, rule: r, secret: whole[secret.Start-from : secret.End-from], whole: whole})
+		}
 	}
 }

@@ -10,8 +10,9 @@ import (
 // JSON, such as \n and \", are none: no anchor holds what they stand for.
 
 // veilReach is how much is decoded to either side of a veil. It has room for an
-// anchor beyond a line break that only the decoded text shows to be a wrap.
-const veilReach = shortestWrap + max(maxAnchorLength, maxValueAnchor)
+// anchor beyond a colour code, or beyond a line break that only the decoded text
+// shows to be a wrap.
+const veilReach = max(shortestWrap, longestColourCode) + max(maxAnchorLength, maxValueAnchor)
 
 // veilHints returns how veils begin.
 func veilHints(nonASCII bool) [][]byteSet {
@@ -25,6 +26,7 @@ func veilHints(nonASCII bool) [][]byteSet {
 		{setOf(`\`), setOf("u"), setOf("fF")},
 		{setOf(`\`), setOf("/")},
 		{setOf("%"), hexBytes, hexBytes},
+		{setOf("\x1b"), setOf("[")},
 		{setOf("\xe2"), setOf("\x80\x81"), setOf("\x8b\x8c\x8d\x8e\x8f\xa0\xa1\xa2\xa3\xa4\xaa\xab\xac\xad\xae")},
 		{setOf("\xc2\xef"), setOf("\xa0\xad\xbb")},
 	}

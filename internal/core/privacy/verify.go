@@ -3,36 +3,97 @@ package privacy
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/pcgateway/pcgateway/canonical"
 )
 
-// verifiers test what the built-in rules' expressions cannot.
-var verifiers = map[string]func(text []byte, start, end int) bool{
-	"sk-api-key":          func(text []byte, start, end int) bool { return looksRandom(text[start:end]) },
-	"iban":                func(text []byte, start, end int) bool { return validIBAN(compact(text[start:end])) },
-	"payment-card":        number(validCard),
-	"chinese-resident-id": number(validResidentID),
-	"phone":               number(func([]byte) bool { return true }),
+// A locator returns the secrets that a match of an expression stands for.
+type locator func(text []byte, match canonical.Span) spans
+
+// A verifier tests what an expression cannot, such as a check digit.
+type verifier func(text []byte, candidate canonical.Span) bool
+
+// locators finish the work of the built-in rules' expressions.
+var locators = map[string]locator{
+	"private-key":         wholeKey,
+	"sk-api-key":          onlyIf(func(text []byte, c canonical.Span) bool { return looksRandom(text[c.Start:c.End]) }),
+	"iban":                amongGroups(longestIBAN, func(text []byte, c canonical.Span) bool { return validIBAN(compact(text[c.Start:c.End])) }),
+	"payment-card":        amongGroups(longestCard, number(validCard)),
+	"chinese-resident-id": onlyIf(number(validResidentID)),
+	"phone":               onlyIf(number(func([]byte) bool { return true })),
+}
+
+// The longest of each, written in groups of four.
+const (
+	longestIBAN = 34 + 8
+	longestCard = 19 + 4
+)
+
+func onlyIf(valid verifier) locator {
+	return func(text []byte, match canonical.Span) spans {
+		if !valid(text, match) {
+			return nil
+		}
+		return spans{match}
+	}
+}
+
+// amongGroups tries each row of a match's groups, since a year or a currency
+// beside a number looks like one more group.
+func amongGroups(longest int, valid verifier) locator {
+	return func(text []byte, match canonical.Span) (found spans) {
+		for start := match.Start; start < match.End; start++ {
+			if start > match.Start && text[start-1] != ' ' {
+				continue
+			}
+			for end := min(start+longest, match.End); end > start; end-- {
+				if row := (canonical.Span{Start: start, End: end}); (end == match.End || text[end] == ' ') && valid(text, row) {
+					found.add(row) // rows that overlap are joined, since either may be the real one
+					break
+				}
+			}
+		}
+		return found
+	}
 }
 
 // number refuses digits that are part of something longer, such as a UUID or a
 // decimal fraction.
-func number(valid func(digits []byte) bool) func(text []byte, start, end int) bool {
-	return func(text []byte, start, end int) bool {
-		joins := func(separator, neighbour byte) bool {
-			return separator == '-' && hexBytes.has(neighbour) || separator == '.' && '0' <= neighbour && neighbour <= '9'
-		}
-		if start >= 1 && wordBytes.has(text[start-1]) || start >= 2 && joins(text[start-1], text[start-2]) ||
-			end+1 < len(text) && joins(text[end], text[end+1]) {
-			return false
-		}
-		return valid(compact(text[start:end]))
+func number(valid func(digits []byte) bool) verifier {
+	return func(text []byte, c canonical.Span) bool {
+		attached := c.Start > 0 && wordBytes.has(text[c.Start-1]) || goesOn(text, c.Start-1, -1) || goesOn(text, c.End, +1)
+		return !attached && valid(compact(text[c.Start:c.End]))
 	}
 }
 
+// goesOn reports whether the byte at separator joins a number to more of its
+// kind, in the direction of step.
+func goesOn(text []byte, separator, step int) bool {
+	byteAt := func(distance int) byte {
+		if at := separator + distance*step; 0 <= at && at < len(text) {
+			return text[at]
+		}
+		return 0
+	}
+	switch byteAt(0) {
+	case '.':
+		return '0' <= byteAt(1) && byteAt(1) <= '9'
+	case '-':
+		// Four tell a UUID's group from a word such as "card".
+		n := 1
+		for n <= 4 && hexBytes.has(byteAt(n)) {
+			n++
+		}
+		return n > 4 || n > 1 && !wordBytes.has(byteAt(n))
+	}
+	return false
+}
+
 func compact(text []byte) []byte {
-	return bytes.Join(bytes.FieldsFunc(text, func(r rune) bool { return r == ' ' || r == '-' }), nil)
+	return slices.DeleteFunc(slices.Clone(text), func(b byte) bool { return b == ' ' || b == '-' })
 }
 
 // cardNumber is a known network's prefix with one of its lengths.
@@ -51,6 +112,8 @@ func validCard(digits []byte) bool {
 	return sum%10 == 0 && cardNumber.Match(digits)
 }
 
+var ibanForm = regexp.MustCompile(`^[A-Z]{2}\d\d.{11,30}$`)
+
 // validIBAN applies ISO 7064's MOD 97-10.
 func validIBAN(iban []byte) bool {
 	remainder := 0
@@ -61,7 +124,7 @@ func validIBAN(iban []byte) bool {
 			remainder = (remainder*100 + int(b-'A') + 10) % 97
 		}
 	}
-	return remainder == 1 && len(iban) >= 15
+	return remainder == 1 && ibanForm.Match(iban)
 }
 
 // validResidentID applies ISO 7064's MOD 11-2, in which X is ten.
