@@ -58,7 +58,7 @@ func (c *call) block(slot pipeline.Slot, finding corebridge.Finding) *pipeline.R
 			"The reply matches the privacy rule %s and was withheld. Ask in another way, or have the value added to privacy.allow.",
 			finding.Rule)).Because("forbidden_content"), place)
 	}
-	way := "Remove the value from the history, or set privacy.on_match to mask."
+	way := "Remove the value from the history, or set privacy.on_match, or this rule in privacy.rules, to mask."
 	if finding.Action == corebridge.ActionMask {
 		way = "It cannot be masked where it stands, so remove it from the history."
 	}

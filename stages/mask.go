@@ -52,8 +52,8 @@ func (c *call) mask(findings []corebridge.Finding) error {
 // breaksEmbedded reports whether text holds JSON, such as tool arguments, that
 // the masks would make invalid, as one over a number does.
 func breaksEmbedded(text canonical.Value, masks []corebridge.Finding) bool {
-	var doc canonical.Document
-	if doc.Parse(text.Text()) != nil || doc.Root().Kind() < canonical.Array {
+	before := documentsIn(text.Text(), maxEmbedding)
+	if before == 0 {
 		return false
 	}
 	var edits canonical.Splice
@@ -61,5 +61,31 @@ func breaksEmbedded(text canonical.Value, masks []corebridge.Finding) bool {
 	for _, m := range masks {
 		edits.Replace(canonical.Span{Start: m.Span.Start - base, End: m.Span.End - base}, m.Placeholder)
 	}
-	return doc.Parse(canonical.AppendUnescaped(nil, edits.Append(nil, text.Escaped()))) != nil
+	return documentsIn(canonical.AppendUnescaped(nil, edits.Append(nil, text.Escaped())), maxEmbedding) < before
+}
+
+// maxEmbedding is as many layers of JSON in strings as the core reads.
+const maxEmbedding = 32
+
+// documentsIn counts text, if it is a JSON object or array, and every such text
+// in its strings.
+func documentsIn(text []byte, layers int) int {
+	var doc canonical.Document
+	if layers == 0 || doc.Parse(text) != nil || doc.Root().Kind() < canonical.Array {
+		return 0
+	}
+	return 1 + documentsUnder(doc.Root(), layers-1)
+}
+
+func documentsUnder(v canonical.Value, layers int) (count int) {
+	if v.Kind() == canonical.String {
+		return documentsIn(v.Text(), layers)
+	}
+	for element := range v.Elements() {
+		count += documentsUnder(element, layers)
+	}
+	for _, member := range v.Members() {
+		count += documentsUnder(member, layers)
+	}
+	return count
 }

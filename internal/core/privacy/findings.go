@@ -47,9 +47,6 @@ func (s *scanner) appendFindings(findings []corebridge.Finding, text []byte) []c
 			m.rule.allows(m, func() string { return s.lineAround(text, m.Span) }) {
 			continue
 		}
-		if f.Action == corebridge.ActionMask && s.json && nextBareQuote(text[:m.End], m.Start) < m.End {
-			f.Action = corebridge.ActionBlock // a mask would take out structure
-		}
 		if f.Action == corebridge.ActionObserve {
 			observed = appendDisjoint(observed, f)
 		} else {

@@ -167,12 +167,13 @@ func TestPayloadParts(t *testing.T) {
 	}
 }
 
-func TestMatchAcrossStringsIsNotMasked(t *testing.T) {
+func TestAMatchAcrossStringsIsOneFinding(t *testing.T) {
 	t.Parallel()
 	header, lines, footer := privateKey(3, 4)
-	body := `{"lines":["` + header + `","` + strings.Join(lines, `","`) + `","` + footer + `"]}`
-	if findings := scanBody(defaultPolicy(), body); len(findings) != 1 || findings[0].Action != corebridge.ActionBlock {
-		t.Errorf("got %+v", findings)
+	key := header + `","` + strings.Join(lines, `","`) + `","` + footer
+	body := `{"lines":["` + key + `"]}`
+	if got := found(body, scanBody(defaultPolicy(), body)); got != "private-key="+key {
+		t.Errorf("got %s", got)
 	}
 }
 
