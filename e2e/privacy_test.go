@@ -93,6 +93,23 @@ func TestPrivacyMasksAValueAtEitherEndOfAPart(t *testing.T) {
 	}
 }
 
+func TestPrivacyMasksWhatToolsPrint(t *testing.T) {
+	t.Parallel()
+	up := testkit.NewUpstream(t)
+	g := testkit.Start(t, testkit.Options{Upstream: up, Config: "privacy: {on_match: mask}"})
+	const prefix = "web-1  | "
+	for output, want := range map[string]string{
+		prefix + strings.ReplaceAll(privacyKey(), "\n", "\n"+prefix) + "ready": prefix + "*\n" + prefix + "ready",
+		"\x1b[01;31m\x1b[KKEY=\x1b[m\x1b[Knpm" + privacyToken()[3:] + "\n":     "\x1b[01;31m\x1b[KKEY=\x1b[m\x1b[K*\n",
+		`{"body":` + mock.Quote(`{"k":"`+privacyToken()+`"}`) + `}`:            `{"body":"{\"k\":\"*\"}"}`,
+	} {
+		g.Ask(mock.Chat, mock.User(output)).OK()
+		if got := privacyPlaceholder.ReplaceAllString(up.Last().Field("messages.0.content"), "*"); got != want {
+			t.Errorf("the provider received %q, want %q", got, want)
+		}
+	}
+}
+
 func TestPrivacyWhatCannotBeMaskedIsBlocked(t *testing.T) {
 	t.Parallel()
 	up := testkit.NewUpstream(t)
@@ -111,10 +128,15 @@ gateway: {upstream_profiles: {m: {unchecked: [reasoning]}}}`})
 			privacyParts(w, key[:len(key)/2], key[len(key)/2:]), // the first half is a match by itself
 			privacyParts(w, key+key[:len(key)/2], key[len(key)/2:]),
 			w.Ask("m", hi, mock.Assistant(mock.Use("c1", "f", `{"n":`+privacyNumber+`}`)), mock.Result("c1", "ok")),
-			w.Ask("m", mock.User(token+" and a rule that blocks: ann@corp.io")),
+			w.Ask("m", mock.User(`{"body":[`+mock.Quote(`{"n":`+privacyNumber+`}`)+`]}`)),
+			[]byte(`{"lines":["` + strings.ReplaceAll(key, "\n", `","`) + `"],` + string(w.Ask("m", hi)[1:])),
+			[]byte(`{"` + token + `":1,` + string(w.Ask("m", hi)[1:])),
 		} {
-			g.Call(w, body).Refused(http.StatusForbidden, "content_blocked")
+			if refusal := g.Call(w, body).Refused(http.StatusForbidden, "content_blocked"); !strings.Contains(refusal.Body, "cannot be masked") {
+				t.Errorf("%s: %s", body, refusal.Body)
+			}
 		}
+		g.Ask(w, mock.User(token+" and a rule that blocks: ann@corp.io")).Refused(http.StatusForbidden, "content_blocked")
 	}
 	if up.Count() != 1 {
 		t.Errorf("the provider was called %d times", up.Count())
@@ -138,6 +160,15 @@ func TestPrivacyObserveThenAllowThenEnforce(t *testing.T) {
 		}
 	}
 	fingerprint := privacyFingerprint.FindString(line)
+	for logged, response := range map[string]*testkit.Response{
+		"phase=write rule=github-pat path=text": g.Post("/v1/memory/remember", fmt.Sprintf(`{"scope_id":%q,"kind":"fact","text":%q}`, g.Scope, harmless)),
+		"phase=before_send rule=github-pat path=messages[0].content": g.Post("/v1/context/check", fmt.Sprintf(
+			`{"scope_id":%q,"phase":"before_send","target_profile":"m","prepared_contexts":[],"payload":{"schema":"powercontext.model-json-payload.v1",`+
+				`"headers":{"content-type":"application/json"},"body":%q}}`, g.Scope, mock.Chat.Ask("m", mock.User(harmless)))),
+	} {
+		g.AwaitLog(fmt.Sprintf(`only observed" request_id=%s principal=owner %s fingerprint=%s`,
+			response.OK().Header.Get("X-PowerContext-Request-ID"), logged, fingerprint))
+	}
 	check := g.Command("check", "--config", g.ConfigFile)
 	check.Stdin = strings.NewReader("好\n 好 " + harmless)
 	if out, err := check.Output(); err != nil || string(out) != "stdin:2:4: observe github-pat "+fingerprint+"\n" {

@@ -63,8 +63,6 @@ func ForCore(c *core.Core, protocols ...pipeline.Protocol) *API {
 	return a
 }
 
-type requestIDKey struct{}
-
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id := fmt.Sprintf("%016x", rand.Uint64()) //nolint:gosec // It is no secret.
 	w.Header().Set(requestIDHeader, id)
@@ -72,7 +70,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 
 	// Under fasthttp a request's context ends at shutdown, when work should finish.
-	ctx, cancel := context.WithTimeout(context.WithValue(context.WithoutCancel(r.Context()), requestIDKey{}, id), timeLimit)
+	ctx, cancel := context.WithTimeout(access.WithRequestID(context.WithoutCancel(r.Context()), id), timeLimit)
 	defer cancel()
 	if !strings.HasPrefix(r.URL.Path, "/health/") {
 		caller := a.core.Directory.Authenticate([]byte(access.Bearer(r.Header.Get("Authorization"))))
@@ -145,7 +143,7 @@ func (a *API) failure(ctx context.Context, e *endpoint, err error) response {
 	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return refusal(known)
 	}
-	a.core.Log.ErrorContext(ctx, "operation failed", "operation", e.id, "request_id", ctx.Value(requestIDKey{}), "error", err)
+	a.core.Log.ErrorContext(ctx, "operation failed", "operation", e.id, "request_id", access.RequestID(ctx), "error", err)
 	if errors.Is(err, store.ErrUncertain) || errors.Is(err, context.DeadlineExceeded) || a.readiness(ctx).Status != "ready" {
 		return refusal(errNotReady)
 	}

@@ -16,9 +16,6 @@ import (
 	"github.com/pcgateway/pcgateway/internal/core/scope"
 )
 
-// maxLoggedFindings bounds the lines that one check writes.
-const maxLoggedFindings = 100
-
 // CheckRequest asks whether a payload may pass now.
 type CheckRequest struct {
 	scope.In
@@ -127,10 +124,7 @@ func (a *API) check(ctx context.Context, request CheckRequest) (CheckReply, erro
 	} else if err != nil {
 		return CheckReply{}, err
 	}
-	for _, finding := range decision.Findings[:min(len(decision.Findings), maxLoggedFindings)] {
-		a.core.Log.WarnContext(ctx, "a privacy rule matched in a context check", "request_id", ctx.Value(requestIDKey{}), "principal", caller.ID,
-			"phase", request.Phase, "rule", finding.Rule, "observed", finding.Action == corebridge.ActionObserve, "fingerprint", finding.Fingerprint)
-	}
+	a.core.LogFindings(ctx, request.Phase, decision.Findings, read.pathOf)
 	return verdict(request.Phase, read, decision), nil
 }
 

@@ -40,6 +40,8 @@ type reading struct {
 
 	doc       canonical.Document
 	userTexts []canonical.Span
+	// fields are the keys that a path may show.
+	fields []string
 }
 
 // outline is one adapter's view of a payload.
@@ -83,8 +85,12 @@ func (a *API) read(request *CheckRequest, gateway *config.Gateway) (*reading, er
 	}
 	var outlines []outline
 	for _, name := range profile.Protocols {
-		switch protocol := a.protocols[name]; {
-		case protocol == nil:
+		protocol := a.protocols[name]
+		if protocol == nil {
+			continue
+		}
+		read.fields = append(read.fields, protocol.Describe().Fields...)
+		switch {
 		case !request.sending():
 			outlines = append(outlines, read.reply(protocol, streamed))
 		case read.doc.Root().Kind() == canonical.Object:
@@ -120,6 +126,13 @@ func (r *reading) headers(object []byte) (carrier string, err error) {
 
 func (r *reading) addText(escaped []byte) {
 	r.Texts = append(append(append(r.Texts, '"'), escaped...), '"', '\n')
+}
+
+func (r *reading) pathOf(finding corebridge.Finding) string {
+	if finding.InTexts {
+		return "a header or a joined text"
+	}
+	return r.doc.Path(finding.Span.Start, func(key string) bool { return slices.Contains(r.fields, key) })
 }
 
 func (r *reading) withhold(reason string) { r.fault = cmp.Or(r.fault, reason) }

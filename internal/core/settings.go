@@ -49,12 +49,6 @@ func (c *Core) Reload(cfg *config.Config) error {
 	return nil
 }
 
-// Forbidden returns the enforced rule, if any, that matches text.
-func (c *Core) Forbidden(text string) (rule string, found bool) {
-	finding, found := privacy.Refusal(c.settings.Load().policy.ScanText(text))
-	return finding.Rule, found
-}
-
 func accountOf(p config.Principal) (account access.Account, err error) {
 	account.Principal = access.Principal{
 		ID: p.ID, ScopeID: p.ScopeID, Scopes: slices.Clone(p.Scopes), Profiles: slices.Clone(p.Profiles), MaxInflight: p.MaxInflight,

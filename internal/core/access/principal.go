@@ -118,3 +118,16 @@ func FromContext(ctx context.Context) *Principal {
 	}
 	return &Principal{}
 }
+
+type requestIDKey struct{}
+
+// WithRequestID returns ctx carrying the id that the caller's request has in the log.
+func WithRequestID(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, requestIDKey{}, id)
+}
+
+// RequestID returns the id that ctx carries, if any.
+func RequestID(ctx context.Context) string {
+	id, _ := ctx.Value(requestIDKey{}).(string)
+	return id
+}

@@ -133,7 +133,7 @@ func (s *Service) ProposeSkill(ctx context.Context, r ProposeRequest[Skill]) (Ca
 }
 
 func (s *Service) propose(ctx context.Context, scopeID string, submission Submission) (Candidate, error) {
-	if err := scope.Screen(s.guard, submission); err != nil {
+	if err := scope.Screen(ctx, s.guard, submission); err != nil {
 		return Candidate{}, err
 	}
 	c := Candidate{ID: record.NewID("cand_", idBits), Version: 1, Family: submission.Proposal.family(), Status: pending, Submission: submission}

@@ -209,7 +209,7 @@ func (s *Service) Commit(ctx context.Context, request CommitRequest) (Committed,
 	if err := request.Handoff.check("handoff", scopeID); err != nil {
 		return Committed{}, err
 	}
-	if err := scope.Screen(s.guard, request); err != nil {
+	if err := scope.Screen(ctx, s.guard, request); err != nil {
 		return Committed{}, err
 	}
 	next := revision[Handoff]{Content: content, Provenance: content.provenance()}

@@ -89,7 +89,7 @@ func (s *Service) PrepareWork(ctx context.Context, request WorkRequest) (Prepare
 	if err != nil {
 		return PreparedWork{}, err
 	}
-	if err := scope.Screen(s.guard, request); err != nil {
+	if err := scope.Screen(ctx, s.guard, request); err != nil {
 		return PreparedWork{}, err
 	}
 	// A refused request must leave no Source behind. The account is the first thing cited.

@@ -98,11 +98,11 @@ type Remark struct {
 	Why
 }
 
-func (s *Service) admit(remark *Remark) error {
+func (s *Service) admit(ctx context.Context, remark *Remark) error {
 	if err := remark.normalize("text"); err != nil {
 		return err
 	}
-	return scope.Screen(s.guard, remark)
+	return scope.Screen(ctx, s.guard, remark)
 }
 
 // RememberRequest adds an entry.
@@ -114,7 +114,7 @@ type RememberRequest struct {
 
 // Remember adds an entry. One that is already active changes nothing, and is not returned.
 func (s *Service) Remember(ctx context.Context, request RememberRequest) (Written, error) {
-	if err := s.admit(&request.Remark); err != nil {
+	if err := s.admit(ctx, &request.Remark); err != nil {
 		return Written{}, err
 	}
 	return s.writeEntry(ctx, request.ScopeID, func(e *edit) (*change, error) {
@@ -162,7 +162,7 @@ type ReviseRequest struct {
 
 // Revise gives an active entry a new version.
 func (s *Service) Revise(ctx context.Context, request ReviseRequest) (Written, error) {
-	if err := s.admit(&request.Remark); err != nil {
+	if err := s.admit(ctx, &request.Remark); err != nil {
 		return Written{}, err
 	}
 	return s.amend(ctx, request.EntryRequest, func(c *change) (string, error) {
@@ -185,7 +185,7 @@ type RetireRequest struct {
 
 // Retire makes an entry inactive. Earlier revisions still have it.
 func (s *Service) Retire(ctx context.Context, request RetireRequest) (Written, error) {
-	if err := scope.Screen(s.guard, request.Why); err != nil {
+	if err := scope.Screen(ctx, s.guard, request.Why); err != nil {
 		return Written{}, err
 	}
 	return s.amend(ctx, request.EntryRequest, func(c *change) (string, error) {
@@ -216,7 +216,7 @@ func (s *Service) Import(ctx context.Context, request ImportRequest) (Imported, 
 			return Imported{}, err
 		}
 	}
-	if err := scope.Screen(s.guard, request); err != nil {
+	if err := scope.Screen(ctx, s.guard, request); err != nil {
 		return Imported{}, err
 	}
 	return transact(ctx, s.db.Write, func(tx *store.Tx) (Imported, error) {

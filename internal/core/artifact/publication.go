@@ -96,7 +96,7 @@ func (s *Service) pack(ctx context.Context, source Address) (p parcel, err error
 	}
 	if source.Artifact.Family != FamilyMemory {
 		p.revision.Origin, p.digest = cmp.Or(p.revision.Origin, source.ScopeID), record.Digest(p.revision.Content)
-		return p, scope.Screen(s.guard, p.revision)
+		return p, scope.Screen(ctx, s.guard, p.revision)
 	}
 	rows, err := entriesAfter(ctx, s.db, source.ScopeID, place{AsOf: source.Artifact.Revision}, false, math.MaxInt)
 	if err != nil {
@@ -107,7 +107,7 @@ func (s *Service) pack(ctx context.Context, source Address) (p parcel, err error
 	}
 	content := map[string][]Note{"entries": p.entries}
 	p.revision.Origin, p.digest = source.ScopeID, record.Digest(content)
-	return p, scope.Screen(s.guard, content)
+	return p, scope.Screen(ctx, s.guard, content)
 }
 
 // deliver makes a new artifact, except that entries join the target's one Memory.

@@ -91,7 +91,7 @@ func (s *Service) review(ctx context.Context, request ReviewRequest, fn func(*st
 func (s *Service) Approve(ctx context.Context, request ReviewRequest) (Candidate, error) {
 	return s.review(ctx, request, func(tx *store.Tx, c *Candidate) error {
 		// The policy, and the target, may have moved on since the proposal.
-		if err := scope.Screen(s.guard, c.Submission); err != nil {
+		if err := scope.Screen(ctx, s.guard, c.Submission); err != nil {
 			return err
 		}
 		if err := c.check(ctx, tx, request.ScopeID, c.Family); err != nil {
@@ -136,7 +136,7 @@ type RejectRequest struct {
 
 // Reject closes a candidate without an artifact.
 func (s *Service) Reject(ctx context.Context, request RejectRequest) (Candidate, error) {
-	if err := scope.Screen(s.guard, request.Objection); err != nil {
+	if err := scope.Screen(ctx, s.guard, request.Objection); err != nil {
 		return Candidate{}, err
 	}
 	return s.review(ctx, request.ReviewRequest, func(_ *store.Tx, c *Candidate) error {
@@ -153,7 +153,7 @@ type ResubmitRequest struct {
 
 // Resubmit gives a pending candidate its next version.
 func (s *Service) Resubmit(ctx context.Context, request ResubmitRequest) (Candidate, error) {
-	if err := scope.Screen(s.guard, request.Submission); err != nil {
+	if err := scope.Screen(ctx, s.guard, request.Submission); err != nil {
 		return Candidate{}, err
 	}
 	return s.review(ctx, request.ReviewRequest, func(tx *store.Tx, c *Candidate) error {

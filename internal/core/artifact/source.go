@@ -50,7 +50,7 @@ func (s *Service) Capture(ctx context.Context, request CaptureRequest) (Receipt,
 	if request.Metadata == nil {
 		request.Metadata = new(json.RawMessage(`{}`))
 	}
-	if err := scope.Screen(s.guard, request.Source); err != nil {
+	if err := scope.Screen(ctx, s.guard, request.Source); err != nil {
 		return Receipt{}, err
 	}
 	return s.capture(ctx, request.ScopeID, request.Source)

@@ -1,27 +1,27 @@
 package scope
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pcgateway/pcgateway/internal/core/fault"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 )
 
 // Guard knows what must never be stored.
 type Guard interface {
-	// Forbidden names a rule that matches text, in which JSON escapes stand for their characters.
-	Forbidden(text string) (rule string, found bool)
+	// Admit refuses a field's text, in which JSON escapes stand for their characters.
+	Admit(ctx context.Context, field, text string) error
 }
 
 // Screen refuses a value that has forbidden text in any field, and names that field.
-func Screen[T any](guard Guard, value T) error {
-	return screen(guard, "", gjson.ParseBytes(record.Encode(value)))
+func Screen[T any](ctx context.Context, guard Guard, value T) error {
+	return screen(ctx, guard, "", gjson.ParseBytes(record.Encode(value)))
 }
 
-func screen(guard Guard, path string, value gjson.Result) (err error) {
+func screen(ctx context.Context, guard Guard, path string, value gjson.Result) (err error) {
 	text := value.Str
 	switch {
 	case path == ".metadata":
@@ -30,16 +30,13 @@ func screen(guard Guard, path string, value gjson.Result) (err error) {
 	case value.Type == gjson.JSON:
 		value.ForEach(func(key, member gjson.Result) bool {
 			if key.Type == gjson.String {
-				err = screen(guard, path+"."+key.Str, member)
+				err = screen(ctx, guard, path+"."+key.Str, member)
 			} else {
-				err = screen(guard, path+"["+strconv.Itoa(int(key.Num))+"]", member)
+				err = screen(ctx, guard, path+"["+strconv.Itoa(int(key.Num))+"]", member)
 			}
 			return err == nil
 		})
 		return err
 	}
-	if rule, found := guard.Forbidden(text); found {
-		return fault.Blocked(rule, strings.TrimPrefix(path, "."))
-	}
-	return nil
+	return guard.Admit(ctx, strings.TrimPrefix(path, "."), text)
 }

@@ -56,7 +56,7 @@ func (s *Service) Import(ctx context.Context, request ImportRequest) (Scope, err
 		strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return Scope{}, fault.Invalid("scope_id", `must be printable, with no space around it, and none of default, *, /, . and ..`)
 	}
-	if err := Screen(s.guard, In{id}); err != nil {
+	if err := Screen(ctx, s.guard, In{id}); err != nil {
 		return Scope{}, err
 	}
 	return s.create(ctx, id, request.Metadata, creationKey(id))
@@ -70,7 +70,7 @@ func creationKey(parts ...string) []byte {
 }
 
 func (s *Service) create(ctx context.Context, id string, metadata Metadata, key []byte) (Scope, error) {
-	if err := Screen(s.guard, metadata); err != nil {
+	if err := Screen(ctx, s.guard, metadata); err != nil {
 		return Scope{}, err
 	}
 	var created Scope
@@ -120,7 +120,7 @@ type UpdateRequest struct {
 
 // Update replaces the metadata of a Scope that is still at the expected version.
 func (s *Service) Update(ctx context.Context, request UpdateRequest) (Scope, error) {
-	if err := Screen(s.guard, request.Metadata); err != nil {
+	if err := Screen(ctx, s.guard, request.Metadata); err != nil {
 		return Scope{}, err
 	}
 	updated := Scope{ID: request.ScopeID, Metadata: request.Metadata, Version: request.ExpectedVersion + 1}
