@@ -46,7 +46,7 @@ func newSieve(anchors []anchor, nonASCII bool) *sieve {
 	}
 
 	s.classifier.setTokens(tokenBytes)
-	for _, classes := range append(veilHints(nonASCII), hinted...) {
+	for _, classes := range slices.Concat(veilHints(nonASCII), hinted, [][]byteSet{colourHint}) {
 		s.classifier.addHint(classes)
 	}
 	s.classifier.pack()

@@ -26,11 +26,14 @@ func veilHints(nonASCII bool) [][]byteSet {
 		{setOf(`\`), setOf("u"), setOf("fF")},
 		{setOf(`\`), setOf("/")},
 		{setOf("%"), hexBytes, hexBytes},
-		{setOf("\x1b"), setOf("[")},
 		{setOf("\xe2"), setOf("\x80\x81"), setOf("\x8b\x8c\x8d\x8e\x8f\xa0\xa1\xa2\xa3\xa4\xaa\xab\xac\xad\xae")},
 		{setOf("\xc2\xef"), setOf("\xa0\xad\xbb")},
 	}
 }
+
+// colourHint is so rare that it fits beside any other hint. Added last, it takes
+// no bucket for itself.
+var colourHint = []byteSet{setOf("\x1b"), setOf("["), colourBytes.union(setOf("mK"))}
 
 // veilAt returns the veil that starts at a hint. It takes in the \uXXXX that
 // follow, since some clients write every Chinese character so.

@@ -26,8 +26,10 @@ var locators = map[string]locator{
 	"phone":               onlyIf(number(func([]byte) bool { return true })),
 }
 
-// The longest of each, written in groups of four.
 const (
+	// shortestGrouped is a Norwegian IBAN, or an American Express card.
+	shortestGrouped = 15
+	// The longest of each, written in groups of four.
 	longestIBAN = 34 + 8
 	longestCard = 19 + 4
 )
@@ -49,7 +51,7 @@ func amongGroups(longest int, valid verifier) locator {
 			if start > match.Start && text[start-1] != ' ' {
 				continue
 			}
-			for end := min(start+longest, match.End); end > start; end-- {
+			for end := min(start+longest, match.End); end >= start+shortestGrouped; end-- {
 				if row := (canonical.Span{Start: start, End: end}); (end == match.End || text[end] == ' ') && valid(text, row) {
 					found.add(row) // rows that overlap are joined, since either may be the real one
 					break
