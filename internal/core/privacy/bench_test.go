@@ -130,6 +130,8 @@ func BenchmarkCases(b *testing.B) {
 	escaped := bodies(chinese, 128<<10, quoters["python"])
 	measure(b, "escaped-chinese", escaped, scanWith(defaultPolicy()))
 	measure(b, "escaped-chinese-values", escaped, scanWith(mustCompile(b, Options{ForbiddenValues: manyValues(10)})))
+	measure(b, "base64", bodies(randomText(seeded(5), alphanumeric+"+/", 2<<20), 128<<10, quote), scanWith(defaultPolicy()))
+	measure(b, "digits", bodies(randomText(seeded(5), digits, 2<<20), 128<<10, quote), scanWith(mustCompile(b, Options{Detectors: []string{"pii"}})))
 	all := bodies(source, 128<<10, quoters["javascript"])
 	for _, detector := range []string{"pii", "contextual"} {
 		measure(b, detector, all, scanWith(mustCompile(b, Options{Detectors: []string{"secrets", detector}})))
