@@ -120,6 +120,8 @@ func TestPersonalDataBesideWhatLooksLikeMoreOfIt(t *testing.T) {
 		iban + " AT61 1904 3002 3457 3201":         "iban=" + iban + " iban=AT61 1904 3002 3457 3201",
 		"2024 2027 " + card + " 1227 123":          "payment-card=" + card,
 		card + " 5555 5555 5555 4444":              "payment-card=" + card + " payment-card=5555 5555 5555 4444",
+		card + " 3782 822463 10005":                "payment-card=" + card + " payment-card=3782 822463 10005",
+		"4239 2415 3886 6588 1250 USD":             "payment-card=4239 2415 3886 6588",
 		"card-4111111111111111-expired":            "payment-card=4111111111111111",
 		"phone-13812345678":                        "phone=13812345678",
 		"7a1f-4111111111111111":                    "",

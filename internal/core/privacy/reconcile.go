@@ -4,15 +4,34 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-
-	"github.com/pcgateway/pcgateway/canonical"
 )
 
-// reconcile settles where a secret ends, which each layer may see differently.
-// Of the overlapping matches for one rule or value, the one under the deepest
-// real JSON stands, since those above it run on into that JSON's structure. A
-// guess never cuts it short. It may add to it, but not the next line, which
-// follows a long token far more often than the rest of that token does.
+// A reading says how a match was reached, since each layer may see a secret end
+// somewhere else.
+type reading struct {
+	unescaped, disguises int
+	// quoted is how many of the layers of JSON, from the outermost, had the match
+	// between quotes. Below them a quote or a backslash may be just that.
+	quoted int
+	// rejoined is set if a disguise may have been a wrapped line.
+	rejoined bool
+}
+
+// rank says whose secret to trust: the deepest layer of JSON knows best what it
+// is, and a disguise is only a guess.
+func (r reading) rank() int { return r.unescaped - r.disguises*(maxLayers+1) }
+
+// stretch makes m end where other does, if m may have stopped short. The next
+// line follows a long token far more often than the rest of that token does.
+func (m *match) stretch(other match) {
+	if m.rule.Regex != "" && m.Overlaps(other.Span) && other.unescaped >= m.quoted && !other.rejoined {
+		m.End = max(m.End, other.End)
+	}
+}
+
+// reconcile keeps, of the overlapping matches for one rule or value, those that
+// rank highest. Their spans grow to where another reading sees the secret end,
+// so that a mask leaves none of it.
 func reconcile(matches []match) []match {
 	subject := func(a, b match) int {
 		if order := cmp.Compare(a.rule.order, b.rule.order); order != 0 || a.rule.Regex != "" {
@@ -21,33 +40,39 @@ func reconcile(matches []match) []match {
 		return cmp.Compare(a.secret, b.secret)
 	}
 	slices.SortFunc(matches, func(a, b match) int {
-		return cmp.Or(subject(a, b), cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(b.certainty(), a.certainty()))
+		return cmp.Or(subject(a, b), cmp.Compare(a.Start, b.Start))
 	})
-	kept := matches[:0]
+	best := matches[:0]
 	for len(matches) > 0 {
-		n, end, deepest, allRejoined := 1, matches[0].End, matches[0].certainty(), matches[0].rejoined
+		n, end, rank := 1, matches[0].End, matches[0].rank()
 		for ; n < len(matches) && subject(matches[0], matches[n]) == 0 && matches[n].Start < end; n++ {
-			m := &matches[n]
-			end, deepest, allRejoined = max(end, m.End), max(deepest, m.certainty()), allRejoined && m.rejoined
+			end, rank = max(end, matches[n].End), max(rank, matches[n].rank())
 		}
-		covered := 0
-		for _, m := range matches[:n] {
-			if m.unescaped < deepest || m.guessed && m.End <= covered || m.rejoined && !allRejoined {
-				continue
-			}
-			kept, covered = append(kept, m), max(covered, m.End)
-		}
+		best = appendRanked(best, matches[:n], rank)
 		matches = matches[n:]
 	}
-	return kept
+	return best
 }
 
-// certainty is the depth of a match under real JSON, and less for any guess.
-func (m *match) certainty() int {
-	if m.guessed {
-		return m.unescaped - maxLayers - 1
+// appendRanked appends the matches of one rank, each stretched by those of the
+// others. They ascend, and may lie in best's spare capacity.
+func appendRanked(best, matches []match, rank int) []match {
+	first := len(best)
+	var open []match
+	for _, m := range matches {
+		open = slices.DeleteFunc(open, func(other match) bool { return other.End <= m.Start })
+		if m.rank() == rank {
+			for _, other := range open {
+				m.stretch(other)
+			}
+			best = append(best, m)
+			continue
+		}
+		if open = append(open, m); len(best) > first {
+			best[len(best)-1].stretch(m)
+		}
 	}
-	return m.unescaped
+	return best
 }
 
 // markRejoined takes the matches from under a disguise of l, with spans in l.
@@ -58,39 +83,23 @@ func markRejoined(matches []match, l layer) {
 	}
 }
 
-// doubtNested marks as guesses the matches that took a string of l for JSON,
-// where it holds none. Their spans are in l.
-func doubtNested(matches []match, l layer) {
+// markUnquoted takes the matches from under the escapes of l, with spans in l. It
+// counts the quotes on each line, and so follows JSON Lines, JSON that is
+// numbered or cut short, and the strings of most languages.
+func markUnquoted(matches []match, l layer) {
 	slices.SortFunc(matches, func(a, b match) int { return cmp.Compare(a.Start, b.Start) })
-	end, holdsJSON := -1, false
+	at, inQuotes := 0, false
 	for i := range matches {
-		m := &matches[i]
-		if m.guessed || m.unescaped < l.unescaped+2 {
-			continue
-		}
-		if end < m.Start {
-			var start int
-			for end < m.Start {
-				start, end = end+1, nextBareQuote(l.text, end+1)
+		for ; at < matches[i].Start; at++ {
+			switch {
+			case l.text[at] == '\n':
+				inQuotes = false
+			case isBareQuote(l.text, at):
+				inQuotes = !inQuotes
 			}
-			text, _ := appendDecoded(nil, l.text[start:end], nextJSONEscape)
-			holdsJSON = isJSON(text)
 		}
-		m.guessed = !holdsJSON
+		if !inQuotes {
+			matches[i].quoted = l.unescaped
+		}
 	}
-}
-
-// doubtEscapes marks as guesses the matches that took text for JSON, if it is none.
-func doubtEscapes(matches []match, text []byte) {
-	if len(matches) == 0 || isJSON(text) {
-		return
-	}
-	for i := range matches {
-		matches[i].guessed = matches[i].guessed || matches[i].unescaped > 0
-	}
-}
-
-func isJSON(text []byte) bool {
-	var doc canonical.Document
-	return doc.Parse(text) == nil
 }

@@ -22,8 +22,7 @@ type rule struct {
 	action corebridge.Action
 	// wholeMatch makes the secret all of the match, whatever groups it has.
 	wholeMatch bool
-	// locate is nil if the expression needs no help.
-	locate locator
+	helper
 
 	extent     extent
 	unanchored bool

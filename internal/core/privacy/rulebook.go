@@ -72,7 +72,9 @@ func loadRules(paths []string) (*ruleBook, error) {
 }
 
 func (b *ruleBook) loadBuiltIn() error {
-	if err := b.load(gitleaks.DefaultConfig, gitleaksDetector); err != nil {
+	// Without the brackets, any secret that holds "false" would pass.
+	theirs := strings.Replace(gitleaks.DefaultConfig, `^true|false|null$`, `^(?:true|false|null)$`, 1)
+	if err := b.load(theirs, gitleaksDetector); err != nil {
 		return err
 	}
 	for _, r := range b.rules {
@@ -88,7 +90,7 @@ func (b *ruleBook) loadBuiltIn() error {
 		return err
 	}
 	for _, r := range b.rules {
-		r.locate = locators[r.ID]
+		r.helper = helpers[r.ID]
 		// Their groups are only pieces of the secret.
 		r.wholeMatch = r.ID == "jwt-base64" || r.ID == "microsoft-teams-webhook"
 	}
@@ -147,7 +149,7 @@ func (b *ruleBook) load(source string, detectorOf func(*ruleEntry) string) error
 func (r *rule) amend(entry ruleEntry, detectorOf func(*ruleEntry) string) {
 	if entry.Regex != "" {
 		r.Regex, r.SecretGroup, r.Keywords = entry.Regex, entry.SecretGroup, entry.Keywords
-		r.detector, r.locate, r.wholeMatch = detectorOf(&entry), nil, false
+		r.detector, r.helper, r.wholeMatch = detectorOf(&entry), helper{}, false
 	}
 	r.Entropy = cmp.Or(entry.Entropy, r.Entropy)
 	r.Allowlists = append(r.Allowlists, entry.Allowlists...)

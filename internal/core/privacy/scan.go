@@ -164,9 +164,6 @@ func (s *scanner) scan(whole []byte, part canonical.Span) {
 	for _, region := range regions {
 		first := len(s.matches)
 		s.explore(outermost(text[region.Start:region.End]))
-		if !s.json {
-			doubtEscapes(s.matches[first:], text)
-		}
 		for i := first; i < len(s.matches); i++ {
 			s.matches[i].Start += part.Start + region.Start
 			s.matches[i].End += part.Start + region.Start
@@ -249,7 +246,9 @@ func (s *scanner) explore(l layer) {
 	}
 	s.alignToEscapes(l, first)
 	if below, ok := s.unescape(l); ok {
-		doubtNested(s.exploreBelow(l, below, nextJSONEscape), l)
+		if found := s.exploreBelow(l, below, nextJSONEscape); !s.json || l.unescaped > 0 {
+			markUnquoted(found, l)
+		}
 	}
 }
 

@@ -141,6 +141,7 @@ func TestSpans(t *testing.T) {
 		`{"k":"?a=1%20` + awsKey(2) + `%26b"}`:          "aws-access-token=" + awsKey(2),
 		`{"k":"KEY=\u001b[m\u001b[K` + anthropic + `"}`: "anthropic-api-key=" + anthropic,
 		"\x1b[38;2;255;128;0m" + awsKey(2) + "\x1b[0m":  "aws-access-token=" + awsKey(2),
+		token[:20] + "false" + token[25:]:               "github-pat=" + token[:20] + "false" + token[25:],
 		`{"k":"(` + anthropic + `)，好"}`:                 "anthropic-api-key=" + anthropic,
 		`{"k":"KEY=` + plain + `\nNEXT=1"}`:             "sk-api-key=" + plain,
 		": " + token + "\n\ndata: [DONE]\n\n":           "github-pat=" + token,

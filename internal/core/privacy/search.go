@@ -26,18 +26,13 @@ type match struct {
 	rule *rule
 	// secret is the decoded value, and whole all that the expression matched.
 	secret, whole string
-	// unescaped counts the layers of JSON above the match. It is guessed if one
-	// of them was no JSON after all, or if a disguise was removed.
-	unescaped int
-	guessed   bool
-	// rejoined is set if the guess may have been that a line was wrapped.
-	rejoined bool
+	reading
 }
 
 func (s *scanner) overflowed() bool { return s.enforced >= maxMatches || s.steps < 0 }
 
 func (s *scanner) record(l layer, m match) {
-	m.unescaped, m.guessed = l.unescaped, l.disguises > 0
+	m.reading = reading{unescaped: l.unescaped, disguises: l.disguises, quoted: l.unescaped}
 	count := &s.enforced
 	if m.rule.action == corebridge.ActionObserve {
 		count = &s.observed
@@ -120,7 +115,11 @@ func (s *scanner) searchWindow(l layer, r *rule, window canonical.Span) {
 		from := window.Start + groups[0]
 		whole := string(l.text[from:max(window.Start+groups[1], secrets[len(secrets)-1].End)])
 		for _, secret := range secrets {
-			s.record(l, match{Span: secret, rule: r, secret: whole[secret.Start-from : secret.End-from], whole: whole})
+			m := match{Span: secret, rule: r, secret: whole[secret.Start-from : secret.End-from], whole: whole}
+			if r.essence != nil {
+				m.secret = r.essence(m.secret)
+			}
+			s.record(l, m)
 		}
 	}
 }

@@ -16,14 +16,21 @@ type locator func(text []byte, match canonical.Span) spans
 // A verifier tests what an expression cannot, such as a check digit.
 type verifier func(text []byte, candidate canonical.Span) bool
 
-// locators finish the work of the built-in rules' expressions.
-var locators = map[string]locator{
-	"private-key":         wholeKey,
-	"sk-api-key":          onlyIf(func(text []byte, c canonical.Span) bool { return looksRandom(text[c.Start:c.End]) }),
-	"iban":                amongGroups(longestIBAN, func(text []byte, c canonical.Span) bool { return validIBAN(compact(text[c.Start:c.End])) }),
-	"payment-card":        amongGroups(longestCard, number(validCard)),
-	"chinese-resident-id": onlyIf(number(validResidentID)),
-	"phone":               onlyIf(number(func([]byte) bool { return true })),
+// A helper finishes the work of a built-in rule's expression.
+type helper struct {
+	// locate is nil if each match is a secret as it stands.
+	locate locator
+	// essence, if set, returns what of a secret fingerprints and allowlists go by.
+	essence func(secret string) string
+}
+
+var helpers = map[string]helper{
+	"private-key":         {locate: wholeKey, essence: keyMaterial},
+	"sk-api-key":          {locate: onlyIf(func(text []byte, c canonical.Span) bool { return looksRandom(text[c.Start:c.End]) })},
+	"iban":                {locate: amongGroups(longestIBAN, func(text []byte, c canonical.Span) bool { return validIBAN(compact(text[c.Start:c.End])) })},
+	"payment-card":        {locate: amongGroups(longestCard, number(validCard))},
+	"chinese-resident-id": {locate: onlyIf(number(validResidentID))},
+	"phone":               {locate: onlyIf(number(func([]byte) bool { return true }))},
 }
 
 const (
@@ -53,7 +60,7 @@ func amongGroups(longest int, valid verifier) locator {
 			}
 			for end := min(start+longest, match.End); end >= start+shortestGrouped; end-- {
 				if row := (canonical.Span{Start: start, End: end}); (end == match.End || text[end] == ' ') && valid(text, row) {
-					found.add(row) // rows that overlap are joined, since either may be the real one
+					found, start = append(found, row), end
 					break
 				}
 			}
