@@ -28,8 +28,10 @@ func editAtRandom(t *testing.T, src []byte, seed uint64) (valid int) {
 			}
 		}
 		edited := edits.Append(nil, src)
-		if applied := edits.Apply(slices.Grow(slices.Clone(src), edits.Added())); !slices.Equal(applied, edited) {
-			t.Fatalf("%q became %q in place, and %q in a copy", src, applied, edited)
+		room := make([]byte, len(src)+edits.Added()+random.IntN(3)*random.IntN(20))
+		lead := random.IntN(len(room) - len(src) + 1)
+		if at := edits.Apply(room, Span{lead, lead + copy(room[lead:], src)}); !slices.Equal(room[at.Start:at.End], edited) {
+			t.Fatalf("%q became %q in place, and %q in a copy", src, room[at.Start:at.End], edited)
 		}
 		got, want := doc.ParseEdited(edited, &edits), fresh.Parse(edited)
 		if fmt.Sprint(got) != fmt.Sprint(want) || !slices.Equal(doc.nodes, fresh.nodes) {
@@ -43,6 +45,15 @@ func editAtRandom(t *testing.T, src []byte, seed uint64) (valid int) {
 }
 
 const editable = `{"a":"one two three", "b":[{"a":"four \"five\""},["six",[[7.5]]],null,{}],"seven eight":{"c":"nine ten eleven"}}`
+
+func TestAnEditNearTheStartLeavesTheRestInPlace(t *testing.T) {
+	var edits Splice
+	edits.Insert(len(`{"a":"`), "zero ")
+	room := []byte("      " + editable)
+	if got, want := edits.Apply(room, Span{6, len(room)}), (Span{1, len(room)}); got != want {
+		t.Errorf("the text lies at %v, want %v", got, want)
+	}
+}
 
 func TestAnEditedTextReadsAsAFreshOne(t *testing.T) {
 	valid := 0

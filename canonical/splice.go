@@ -76,39 +76,53 @@ func (s *Splice) Append(dst, src []byte) []byte {
 	return append(dst, src[done:]...)
 }
 
-// Apply is Append onto src itself, whose bytes are in the cache already. It needs
-// room for Added more.
-func (s *Splice) Apply(src []byte) []byte {
+// Apply is Append in place, for the text at a span of room, and returns its new span.
+// Room must have Added bytes more than the text. If enough of them lie before it, the
+// longest stretch between two edits does not move.
+func (s *Splice) Apply(room []byte, text Span) Span {
 	s.sort()
-	room := src[:len(src)+s.Added()]
-	kept := func(after int) (start int, text []byte) {
-		start = s.edits[after].old.End
-		if after+1 < len(s.edits) {
-			return start, src[start:s.edits[after+1].old.Start]
+	src := room[text.Start:text.End]
+	// kept returns the stretch before an edit, or after the last, and what that edit adds.
+	kept := func(i int) (stretch Span, growth int) {
+		if stretch.End = len(src); i < len(s.edits) {
+			stretch.End, growth = s.edits[i].old.Start, s.edits[i].growth()
 		}
-		return start, src[start:]
+		if i > 0 {
+			stretch.Start = s.edits[i-1].old.End
+		}
+		return stretch, growth
 	}
+	longest, first, grown := 0, 0, 0
+	for i := range len(s.edits) + 1 {
+		stretch, growth := kept(i)
+		if stretch.End-stretch.Start > longest {
+			longest, first = stretch.End-stretch.Start, -grown
+		}
+		grown += growth
+	}
+	first = min(max(first, -text.Start), len(room)-text.End-grown)
+
 	// What moves left goes first to last, and what moves right last to first, so
 	// nothing is overwritten before it has moved.
-	shift := 0
-	for i, e := range s.edits {
-		shift += e.growth()
-		if start, text := kept(i); shift < 0 {
-			copy(room[start+shift:], text)
+	shift := first
+	for i := range len(s.edits) + 1 {
+		stretch, growth := kept(i)
+		if shift < 0 {
+			copy(room[text.Start+stretch.Start+shift:], src[stretch.Start:stretch.End])
 		}
+		shift += growth
 	}
-	length := len(src) + shift
-	for i, e := range slices.Backward(s.edits) {
-		if start, text := kept(i); shift > 0 {
-			copy(room[start+shift:], text)
+	for i := len(s.edits); i >= 0; i-- {
+		stretch, growth := kept(i)
+		if shift -= growth; shift > 0 {
+			copy(room[text.Start+stretch.Start+shift:], src[stretch.Start:stretch.End])
 		}
-		shift -= e.growth()
 	}
 	for _, e := range s.edits {
-		copy(room[e.old.Start+shift:], s.texts[e.text.Start:e.text.End])
+		copy(room[text.Start+e.old.Start+shift:], s.texts[e.text.Start:e.text.End])
 		shift += e.growth()
 	}
-	return room[:length]
+	return Span{text.Start + first, text.End + shift}
 }
 
 func (s *Splice) sort() {

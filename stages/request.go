@@ -91,8 +91,10 @@ func (r *request) splice(edits *canonical.Splice) error {
 	if edits.Empty() {
 		return nil
 	}
-	if cap(r.body.Bytes) >= len(r.bytes())+edits.Added() {
-		r.body.Bytes = edits.Apply(r.body.Bytes)
+	if room := r.body.Room(); len(room) >= len(r.bytes())+edits.Added() {
+		start := len(room) - cap(r.body.Bytes)
+		edited := edits.Apply(room, canonical.Span{Start: start, End: start + len(r.body.Bytes)})
+		r.body.Bytes = room[edited.Start:edited.End]
 		return r.reparse(edits)
 	}
 	edited, err := r.draft(edits)

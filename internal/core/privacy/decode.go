@@ -27,7 +27,7 @@ type decoder func(text []byte, from int) escape
 // opens a string and reads as a line break, so that a rule such as \S+ stops
 // there.
 func nextJSONEscape(text []byte, from int) escape {
-	for i := skipPlain(text, from); i < len(text); i = skipPlain(text, i+1) {
+	for i := skipUnescaped(text, from); i < len(text); i = skipUnescaped(text, i+1) {
 		switch text[i] {
 		case '"':
 			return escape{i, i + 1, '\n', 1}
@@ -38,6 +38,19 @@ func nextJSONEscape(text []byte, from int) escape {
 		}
 	}
 	return escape{start: len(text), end: len(text)}
+}
+
+const ones = 0x0101010101010101
+
+// skipUnescaped passes, eight at a time, bytes that are no quote and no backslash.
+func skipUnescaped(text []byte, at int) int {
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		if marks := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) &^ word & (0x80 * ones); marks != 0 {
+			return at + bits.TrailingZeros64(marks)/8
+		}
+	}
+	return at
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -89,13 +102,12 @@ func nextDisguise(text []byte, from int) escape {
 	return escape{start: len(text), end: len(text)}
 }
 
-// skipPlain passes, eight at a time, bytes that open no escape and no disguise.
+// skipPlain passes, eight at a time, bytes that open no disguise.
 func skipPlain(text []byte, at int) int {
-	const ones = 0x0101010101010101
 	for ; at+8 <= len(text); at += 8 {
-		// The top bit marks what is under a space, beyond ASCII, or one of three signs.
+		// The top bit marks what is under a space, beyond ASCII, or a percent sign.
 		word := binary.LittleEndian.Uint64(text[at:])
-		marks := word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '%'*ones) - ones) | ((word ^ '\\'*ones) - ones)
+		marks := word | (word - ' '*ones) | ((word ^ '%'*ones) - ones)
 		if marks &= 0x80 * ones; marks != 0 {
 			return at + bits.TrailingZeros64(marks)/8
 		}

@@ -52,7 +52,7 @@ func ordinaryFiles(tb testing.TB) map[string]string {
 
 // BenchmarkPreset gives the speed of the preset's rules on source code, and as a share of the
 // default's. The two take turns, so that the machine's load tells on both. The aim is 70% of the
-// first release's default, which had half this one's speed: rigs/credentials.sh runs that too.
+// first release's default, which had 0.6 of this one's speed: rigs/credentials.sh runs that too.
 func BenchmarkPreset(b *testing.B) {
 	all := bodies(sourceCode(b), 128<<10, quoters["javascript"])
 	var spent [2]time.Duration

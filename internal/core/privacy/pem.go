@@ -29,7 +29,7 @@ var (
 // wholeKey extends a private key's header and first line to its footer or, if it
 // is cut short, to its last line. A mask over less would hide the header from
 // the next check, and let the rest go.
-func wholeKey(text []byte, key canonical.Span) spans {
+func wholeKey(found spans, text []byte, key canonical.Span) spans {
 	lines, end := keyLines(text, key.Start)
 	for i := 0; end == 0 && i < len(lines); i++ {
 		if i > 0 && !continuesKey(text, lines[i-1], lines[i]) {
@@ -37,7 +37,7 @@ func wholeKey(text []byte, key canonical.Span) spans {
 		}
 		key.End = max(key.End, lines[i].End)
 	}
-	return spans{{Start: key.Start, End: max(key.End, end)}}
+	return append(found, canonical.Span{Start: key.Start, End: max(key.End, end)})
 }
 
 // pastKey is how far wholeKey looks: to a footer, or else to a gap after the last line.

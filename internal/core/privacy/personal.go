@@ -81,7 +81,6 @@ func (s *scanner) sightNumbers(text []byte, within canonical.Span, report func(a
 
 // nextNumber returns the start of the next two digits in a row, or the length of text.
 func nextNumber(text []byte, at int) int {
-	const ones = 0x0101010101010101
 	for ; at+8 <= len(text); at += 7 {
 		// Only a digit is under ten once its 0x30 is gone.
 		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*ones

@@ -93,7 +93,7 @@ func (r *rule) secretOf(groups []int) (start, end int) {
 	return groups[0], groups[1]
 }
 
-// secretsIn returns what is secret of a candidate that the expression gave.
+// secretsIn returns what is secret of a candidate that the expression gave, until its next call.
 func (s *scanner) secretsIn(r *rule, text []byte, candidate canonical.Span) spans {
 	switch {
 	case candidate.Start == candidate.End || r.Entropy != 0 && entropy(text[candidate.Start:candidate.End]) <= r.Entropy:
@@ -101,9 +101,11 @@ func (s *scanner) secretsIn(r *rule, text []byte, candidate canonical.Span) span
 	case r.custom != nil:
 		return s.detect(r, text, candidate)
 	case r.locate == nil:
-		return spans{candidate}
+		s.located = append(s.located[:0], candidate)
+	default:
+		s.located = r.locate(s.located[:0], text, candidate)
 	}
-	return r.locate(text, candidate)
+	return s.located
 }
 
 // entropy is Shannon's, in bits for each byte.

@@ -86,6 +86,7 @@ type scanner struct {
 	copied  []byte
 	hits    []spans // for each rule
 	matches []match
+	located spans
 	// verbatim are the findings whose text is their value.
 	verbatim     spans
 	reader       placeReader
@@ -327,6 +328,9 @@ func (s *scanner) exploreBelow(l, below layer, next decoder) []match {
 // \nightjar. In JSON that is no match. Elsewhere the backslash may be just that,
 // so the match stands, and takes it in to keep any JSON valid.
 func (s *scanner) alignToEscapes(l layer, first int) {
+	if bytes.IndexByte(l.text, '\\') < 0 {
+		return
+	}
 	if !s.json || l.unescaped > 0 || s.overflowed() {
 		relocate(s.matches[first:], l.text, nextIntactEscape)
 		return

@@ -10,8 +10,8 @@ import (
 	"github.com/pcgateway/pcgateway/corebridge"
 )
 
-// A locator returns the secrets that a match of an expression stands for.
-type locator func(text []byte, match canonical.Span) spans
+// A locator appends to found the secrets that a match of an expression stands for.
+type locator func(found spans, text []byte, match canonical.Span) spans
 
 // A verifier tests what an expression cannot, such as a check digit.
 type verifier func(text []byte, candidate canonical.Span) bool
@@ -63,18 +63,18 @@ func (h *helper) readsToEnd(text []byte, end int) bool {
 }
 
 func onlyIf(valid verifier) locator {
-	return func(text []byte, match canonical.Span) spans {
-		if !valid(text, match) {
-			return nil
+	return func(found spans, text []byte, match canonical.Span) spans {
+		if valid(text, match) {
+			found = append(found, match)
 		}
-		return spans{match}
+		return found
 	}
 }
 
 // amongGroups tries each row of a match's groups, since a year or a currency
 // beside a number looks like one more group.
 func amongGroups(longest int, valid verifier) locator {
-	return func(text []byte, match canonical.Span) (found spans) {
+	return func(found spans, text []byte, match canonical.Span) spans {
 		for start := match.Start; start < match.End; start++ {
 			if start > match.Start && text[start-1] != ' ' {
 				continue

@@ -1,6 +1,6 @@
 package budget
 
-// Buffer is a body whose capacity is charged to an Account. The zero Buffer holds
+// Buffer is a body whose memory is charged to an Account. The zero Buffer holds
 // nothing. Append to Bytes only within its capacity, and keep no part of it past
 // a Grow, Reserve or Free: the memory may be unmapped.
 type Buffer struct {
@@ -14,18 +14,33 @@ func (b *Buffer) Grow(a Account, n, limit int) bool {
 		return true
 	}
 	class, size := sizeClass(n)
-	if !a.Take(size-cap(b.Bytes), limit) {
+	more := size - len(b.Room())
+	if !a.Take(more, limit) {
 		return false
 	}
 	next := a.Memory.allocate(class, size, limit)
 	if next == nil {
-		a.Give(size - cap(b.Bytes))
+		a.Give(more)
 		return false
 	}
-	grown := next.bytes[:copy(next.bytes, b.Bytes)]
+	grown := next.bytes
+	if size > largestOnHeap {
+		// With room on both sides, an edit near the start moves only the start.
+		const cacheLine = 64
+		grown = grown[(size-n)/2&^(cacheLine-1):]
+	}
+	grown = grown[:copy(grown, b.Bytes)]
 	a.Memory.recycle(b.block)
 	*b = Buffer{grown, next}
 	return true
+}
+
+// Room returns all of the buffer's memory. Bytes may be set to any part of it that keeps its end as capacity.
+func (b *Buffer) Room() []byte {
+	if b.block == nil {
+		return nil
+	}
+	return b.block.bytes
 }
 
 // Reserve makes room for n more bytes, with headroom up to a capacity of most
@@ -38,8 +53,9 @@ func (b *Buffer) Reserve(a Account, n, most, limit int) bool {
 // Free gives the memory back.
 func (b *Buffer) Free(a Account) {
 	if b.block != nil {
+		size := len(b.block.bytes)
 		a.Memory.recycle(b.block)
-		a.Give(cap(b.Bytes))
+		a.Give(size)
 		*b = Buffer{}
 	}
 }

@@ -118,7 +118,7 @@ var glance = sync.OnceValue(func() *automaton {
 					advanced = append(advanced, inst.Out)
 				}
 			}
-			a[row*256+int(next)] = b.stateOf(advanced)
+			a[2*row*halfRow+int(next)] = b.stateOf(advanced)
 		}
 	}
 	return a
