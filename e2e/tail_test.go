@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -25,23 +28,31 @@ type tailRig struct {
 // BenchmarkTail times bound turns and new memories, at a fixed rate, while one other
 // caller does something large, and then for as long while nobody does.
 func BenchmarkTail(b *testing.B) {
+	// The usual provider would parse the large request, in the process that times the others.
+	sink := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		w.WriteHeader(http.StatusTeapot)
+	}))
+	defer sink.Close()
 	r := &tailRig{b: b, random: rand.New(rand.NewPCG(1, 1)), Gateway: testkit.Start(b, testkit.Options{
 		Upstream: testkit.NewUpstream(b),
 		Config: `preset: agents
 privacy: {detectors: [secrets, credentials, pii]}
-gateway: {replay: {max_conversations_per_principal: 1000000, max_conversations: 1000000}}`,
+gateway:
+  replay: {max_conversations_per_principal: 1000000, max_conversations: 1000000}
+  upstream_profiles: {sink: {protocol: openai-chat, base_url: "` + sink.URL + `"}}`,
 	})}
 	large := r.Post("/v1/scopes", `{"title":"Large","summary":"Large","idempotency_key":"large"}`).OK().Field("scope_id")
-	r.importEntries(r.Scope, 1)
-	r.importEntries(large, 50)
+	r.newImport(r.Scope, 1)()
+	r.newImport(large, 50)()
 
 	for _, c := range []struct {
 		name string
 		// prepare does what is not to be timed.
 		prepare func() (disturb func())
 	}{
-		{"import", func() func() { return func() { r.importEntries(large, 5) } }},
-		{"import-own-scope", func() func() { return func() { r.importEntries(r.Scope, 1) } }},
+		{"import", func() func() { return r.newImport(large, 5) }},
+		{"import-own-scope", func() func() { return r.newImport(r.Scope, 1) }},
 		{"erase", func() func() {
 			body := fmt.Sprintf(`{"scope_id":%q,"entry":%q}`, large, r.Remember(large, r.words(20)))
 			return func() { r.Post("/v1/memory/entries/erase", body).OK() }
@@ -51,15 +62,21 @@ gateway: {replay: {max_conversations_per_principal: 1000000, max_conversations: 
 			for floats.Len() < 4<<20 {
 				fmt.Fprint(&floats, r.random.Float64(), ", ")
 			}
-			body := mock.Chat.Ask("m", mock.User(floats.String()))
-			return func() { r.Try(b.Context(), http.MethodPost, testkit.ModelPath(mock.Chat), body) } //nolint:errcheck // Only the scan matters.
+			body := mock.Chat.Ask("sink", mock.User(floats.String()))
+			return func() {
+				if reply, err := r.Try(b.Context(), http.MethodPost, testkit.ModelPath(mock.Chat), body); err != nil || reply.Status != http.StatusTeapot {
+					b.Errorf("the large request did not reach its provider: %+v, %v", reply, err)
+				}
+			}
 		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var beside, alone latencies
 			var took time.Duration
 			for b.Loop() {
-				lasted := r.during(&beside, c.prepare())
+				disturb := c.prepare()
+				runtime.GC()
+				lasted := r.during(&beside, disturb)
 				r.during(&alone, func() { time.Sleep(lasted) })
 				took += lasted
 			}
@@ -78,14 +95,20 @@ func (r *tailRig) words(count int) string {
 	return strings.Join(words, " ")
 }
 
-// importEntries does as `memory import` would with so many thousands.
-func (r *tailRig) importEntries(scope string, thousands int) {
-	for range thousands {
+// newImport returns what does as `memory import` would with so many thousands.
+func (r *tailRig) newImport(scope string, thousands int) func() {
+	bodies := make([]string, thousands)
+	for n := range bodies {
 		entries := make([]string, 1000)
 		for i := range entries {
 			entries[i] = fmt.Sprintf(`{"kind":"fact","text":%q}`, r.words(20))
 		}
-		r.Post("/v1/memory/import", fmt.Sprintf(`{"scope_id":%q,"entries":[%s]}`, scope, strings.Join(entries, ","))).OK()
+		bodies[n] = fmt.Sprintf(`{"scope_id":%q,"entries":[%s]}`, scope, strings.Join(entries, ","))
+	}
+	return func() {
+		for _, body := range bodies {
+			r.Post("/v1/memory/import", body).OK()
+		}
 	}
 }
 
