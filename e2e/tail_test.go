@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -43,16 +44,19 @@ gateway:
   upstream_profiles: {sink: {protocol: openai-chat, base_url: "` + sink.URL + `"}}`,
 	})}
 	large := r.Post("/v1/scopes", `{"title":"Large","summary":"Large","idempotency_key":"large"}`).OK().Field("scope_id")
-	r.newImport(r.Scope, 1)()
-	r.newImport(large, 50)()
+	r.newImport(r.Scope, 1000, 1000)()
+	r.newImport(large, 50_000, 1000)()
+	r.during(new(latencies), func() { time.Sleep(time.Second) }) // the first turn builds the index
+	syscall.Sync() // or the system would write the binary that was just built in the middle of a round
 
 	for _, c := range []struct {
 		name string
 		// prepare does what is not to be timed.
 		prepare func() (disturb func())
 	}{
-		{"import", func() func() { return r.newImport(large, 5) }},
-		{"import-own-scope", func() func() { return r.newImport(r.Scope, 1) }},
+		{"import", func() func() { return r.newImport(large, 5000, 100) }},
+		{"import-by-thousands", func() func() { return r.newImport(large, 5000, 1000) }},
+		{"import-own-scope", func() func() { return r.newImport(r.Scope, 2000, 100) }},
 		{"erase", func() func() {
 			body := fmt.Sprintf(`{"scope_id":%q,"entry":%q}`, large, r.Remember(large, r.words(20)))
 			return func() { r.Post("/v1/memory/entries/erase", body).OK() }
@@ -95,11 +99,11 @@ func (r *tailRig) words(count int) string {
 	return strings.Join(words, " ")
 }
 
-// newImport returns what does as `memory import` would with so many thousands.
-func (r *tailRig) newImport(scope string, thousands int) func() {
-	bodies := make([]string, thousands)
+// newImport returns what imports so many entries. `memory import` sends a large file 100 at a time, and the API takes 1,000.
+func (r *tailRig) newImport(scope string, total, atATime int) func() {
+	bodies := make([]string, total/atATime)
 	for n := range bodies {
-		entries := make([]string, 1000)
+		entries := make([]string, atATime)
 		for i := range entries {
 			entries[i] = fmt.Sprintf(`{"kind":"fact","text":%q}`, r.words(20))
 		}

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -92,6 +93,9 @@ func (p *permits) replyLimit() int { return p.call.Limits.BufferedBytes / 8 * 7 
 func (p *permits) takeProcessor(body []byte) (taken bool) {
 	if len(body) >= heavyBytes {
 		p.capacity.processors <- struct{}{}
+		// The thread that was polling the network runs this call. Yielding has another take its
+		// place, or the other callers would wait unheard for up to 10 ms beside an idle processor.
+		runtime.Gosched()
 	}
 	return len(body) >= heavyBytes
 }

@@ -14,7 +14,12 @@ import (
 // ImportMemory remembers a file's entries, a batch at a time. After a failure
 // it may simply be called again, since a known entry is not added twice.
 func (c *Client) ImportMemory(ctx context.Context, in scope.In, entries []memoryfile.Entry) (total artifact.Imported, err error) {
-	const maxEntries, maxBytes = 1000, 512 << 10
+	const maxBytes = 512 << 10
+	maxEntries := 1000
+	if len(entries) > maxEntries {
+		// It cannot be one revision anyway, and the calls' flushes wait behind each batch's pages.
+		maxEntries = 100
+	}
 	for len(entries) > 0 {
 		request, size := artifact.ImportRequest{In: in}, 0
 		for _, entry := range entries[:min(maxEntries, len(entries))] {

@@ -1,16 +1,24 @@
 package conversation
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/pcgateway/pcgateway/internal/base/codec"
 	"github.com/pcgateway/pcgateway/internal/core/store"
 )
 
-// redoBatch bounds how long a segment keeps other writers from SQLite.
-const redoBatch = 1024
+// A segment goes into the tables in steps, between which the calls have the processor and
+// the disk to themselves. One that has fallen behind takes larger steps, not more of them.
+const (
+	stepBytes, mostSteps = 128 << 10, 16
+	stepPause            = 2 * time.Millisecond
+	// mostRows bounds how long a step keeps other writers from SQLite.
+	mostRows = 1024
+)
 
 var errLog = errors.New("the log of turns is damaged, or from a later release")
 
@@ -21,7 +29,12 @@ func Redo(ctx context.Context, db *store.DB, records []byte) error {
 	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(writes, redoBatch) {
+	// In the order of the keys, no two steps write the same page of their index.
+	slices.SortFunc(writes, func(a, b *write) int { return bytes.Compare(a.id[:], b.id[:]) })
+	steps, wait := min(1+len(records)/stepBytes, mostSteps), time.Duration(0)
+	for batch := range slices.Chunk(writes, min(1+len(writes)/steps, mostRows)) {
+		time.Sleep(wait)
+		wait = stepPause
 		err := db.WriteState(ctx, func(ctx context.Context, tx *store.Tx) error {
 			for _, w := range batch {
 				if _, err := w.apply(ctx, tx); err != nil {

@@ -73,6 +73,8 @@ func (p *pacer) poll() {
 		p.standUp()
 		if runtime.GOMAXPROCS(0) == 1 {
 			time.Sleep(timeSlice / 20) // there is no processor to spare
+		} else {
+			runtime.Gosched() // which wakes a thread to poll the network
 		}
 		seats <- struct{}{}
 		p.seated = true

@@ -65,8 +65,8 @@ func openSQLite(options Options) (*DB, error) {
 	return &DB{
 		dialect: sqliteDialect,
 		readers: sqlitePool(name+"&_query_only=1&_busy_timeout=10000", max(8, 2*runtime.GOMAXPROCS(0))),
-		// The writer has no timeout, since outages does its waiting. Its cache holds all that a drain of the log changes.
-		writers: sqlitePool(name+"&_journal_mode=WAL&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)", 1),
+		// The writer has no timeout, since outages does its waiting. Its checkpoints are short, since calls flush to the same disk.
+		writers: sqlitePool(name+"&_journal_mode=WAL&_pragma=journal_size_limit(67108864)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(256)", 1),
 		local:   &local{path: path, outages: outages{path: path, patience: maintenancePatience}},
 	}, nil
 }
