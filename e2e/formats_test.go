@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -29,8 +32,13 @@ gateway: {replay: {idle_ttl_seconds: 315360000, max_age_seconds: 315360000}}
 
 // A formatSample says what a release answered about the data that it stored.
 type formatSample struct {
-	Reads []sampleRead `json:"reads"`
-	Turns []sampleTurn `json:"turns"`
+	// Config is what the release ran with, beside formatConfig.
+	Config string `json:"config"`
+	// Each of Renewals takes the milliseconds since MadeAt, and puts off what would have expired.
+	MadeAt   time.Time    `json:"made_at"`
+	Renewals []string     `json:"renewals"`
+	Reads    []sampleRead `json:"reads"`
+	Turns    []sampleTurn `json:"turns"`
 }
 
 type sampleRead struct {
@@ -40,16 +48,52 @@ type sampleRead struct {
 	Answer json.RawMessage `json:"answer"`
 }
 
-// A sampleTurn goes on with a conversation that is named after its protocol.
+// A sampleTurn goes on with a conversation, which is named after its protocol unless it says otherwise.
 type sampleTurn struct {
 	Wire mock.Wire       `json:"wire"`
 	Body json.RawMessage `json:"body"`
-	// Echoed is the first turn as echo received it, with a block and a mask.
-	Echoed string `json:"echoed"`
+	// Echoed is the first turn as echo received it, with its block and its masks.
+	Echoed       string `json:"echoed"`
+	Conversation string `json:"conversation,omitempty"`
+	// Token stands in for the owner's. Alone is for a call outside any conversation, and
+	// Logged for one whose conversation a crash has left in the log of turns.
+	Token  string `json:"token,omitempty"`
+	Alone  bool   `json:"alone,omitempty"`
+	Logged bool   `json:"logged,omitempty"`
 }
 
 var echoedAt = map[mock.Wire]string{
 	mock.Chat: "choices.0.message.content", mock.Responses: "output.0.content.0.text", mock.Messages: "content.0.text",
+	mock.Gemini: "candidates.0.content.parts.0.text",
+}
+
+// echo returns what that model receives of the turn.
+func (turn *sampleTurn) echo(c testkit.Client) string {
+	if turn.Token != "" {
+		c = c.As(turn.Token)
+	}
+	if !turn.Alone {
+		c = c.In(cmp.Or(turn.Conversation, string(turn.Wire)))
+	}
+	return c.Do(http.MethodPost, "/gateway"+turn.Wire.URL("echo", false), turn.Body).OK().Field(echoedAt[turn.Wire])
+}
+
+// openSample copies a sample to dir, as it would be had it been made just now.
+func openSample(t *testing.T, format, dir string) (sample formatSample, database store.Options) {
+	m := maintenance{t: t}
+	m.check(os.CopyFS(dir, os.DirFS(format)))
+	text, err := os.ReadFile(filepath.Join(dir, "sample.json"))
+	m.check(err)
+	m.check(json.Unmarshal(text, &sample))
+	database = store.Options{Kind: "sqlite", URL: filepath.Join(dir, "pcgateway.db")}
+	db, err := store.Connect(t.Context(), database)
+	m.check(err)
+	defer db.Close()
+	for _, renewal := range sample.Renewals {
+		_, err := db.ExecState(t.Context(), renewal, time.Since(sample.MadeAt).Milliseconds())
+		m.check(err)
+	}
+	return sample, database
 }
 
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
@@ -61,34 +105,34 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	for _, format := range formats {
 		t.Run(format.Name(), func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			maintenance{t: t}.check(os.CopyFS(dir, os.DirFS(filepath.Join(formatsDir, format.Name()))))
-			database := asTheTestDatabase(t, store.Options{Kind: "sqlite", URL: filepath.Join(dir, "pcgateway.db")})
-			config := formatConfig + durabilityOn(database.Kind, database.URL) + "keys_ref: file:" + filepath.Join(dir, "keys")
-			m := maintenanceWith(t, config)
-			text, err := os.ReadFile(filepath.Join(dir, "sample.json"))
-			m.check(err)
-			var sample formatSample
-			m.check(json.Unmarshal(text, &sample))
-
-			m.says("", "migrate", "apply")
-			g := testkit.Start(t, testkit.Options{Config: config})
-			for _, read := range sample.Reads {
-				got := g.Do(read.Method, read.Path, read.Body).OK().Body
-				if !holdsAllOf(gjson.Parse(got), gjson.ParseBytes(read.Answer)) {
-					t.Errorf("%s %s gives\n%s\nand gave\n%s", read.Path, read.Body, got, read.Answer)
-				}
-			}
-			for _, turn := range sample.Turns {
-				got := g.In(string(turn.Wire)).Call(turn.Wire, turn.Body).OK().Field(echoedAt[turn.Wire])
-				if !strings.HasPrefix(got, turn.Echoed) {
-					t.Errorf("%s replays\n%s\nand first sent\n%s", turn.Wire, got, turn.Echoed)
-				}
-			}
-			g.Remember(g.Scope, "The sample takes writes.")
-			eraseFromASample(t, g, database)
+			checkFormat(t, filepath.Join(formatsDir, format.Name()))
 		})
 	}
+}
+
+func checkFormat(t *testing.T, format string) {
+	dir := t.TempDir()
+	sample, database := openSample(t, format, dir)
+	database = asTheTestDatabase(t, database)
+	config := formatConfig + sample.Config + durabilityOn(database.Kind, database.URL) + "keys_ref: file:" + filepath.Join(dir, "keys")
+	maintenanceWith(t, config).says("", "migrate", "apply")
+	g := testkit.Start(t, testkit.Options{Config: config})
+	for _, read := range sample.Reads {
+		got := g.Do(read.Method, read.Path, read.Body).OK().Body
+		if !holdsAllOf(gjson.Parse(got), gjson.ParseBytes(read.Answer)) {
+			t.Errorf("%s %s gives\n%s\nand gave\n%s", read.Path, read.Body, got, read.Answer)
+		}
+	}
+	for _, turn := range sample.Turns {
+		if turn.Logged && database.Kind != "sqlite" {
+			continue
+		}
+		if got := turn.echo(g.Client); !strings.HasPrefix(got, turn.Echoed) {
+			t.Errorf("%s replays\n%s\nand first sent\n%s", turn.Wire, got, turn.Echoed)
+		}
+	}
+	g.Remember(g.Scope, "The sample takes writes.")
+	eraseFromASample(t, g, database)
 }
 
 // asTheTestDatabase gives a sample to the server that the tests run on, if there

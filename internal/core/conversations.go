@@ -26,6 +26,11 @@ func (c *Core) Commit(ctx context.Context, caller corebridge.Caller, id string, 
 	if err != nil {
 		return err
 	}
+	if len(change.Restore) > 0 {
+		if change.Restore, err = c.withoutErased(ctx, key, change.Restore); err != nil {
+			return err
+		}
+	}
 	return c.conversations.Commit(ctx, key, change)
 }
 

@@ -57,3 +57,20 @@ func TestErasingOverwritesTheBlocksInMemory(t *testing.T) {
 		t.Errorf("the block is %q", quoting.Blocks[0].Content)
 	}
 }
+
+// Another node may still have the block in memory, and fork a conversation from it.
+func TestAnErasedBlockIsNotStoredAgain(t *testing.T) {
+	f := newFixture(t)
+	secret := f.remember(f.team, "The bastion opens with quince.")
+	f.remember(f.home, "Releases ship on Tuesdays.")
+	blocks := []replay.Block{f.block("What opens the bastion?"), f.block("When do releases ship?")}
+	blocks[1].Anchor = canonical.Anchor{1}
+	_, err := f.EraseEntry(f.owner, artifact.EraseRequest{VersionsRequest: artifact.VersionsRequest{In: secret.In, Entry: secret.Citation.EntryID}})
+	f.ok(err)
+	row := replay.Conversation{Stamp: replay.Stamp{}.Next(), State: replay.Ready, Blocks: 2, Expires: time.Now().Add(time.Hour)}
+	f.ok(f.Commit(f.owner, f.ann, "fork", replay.Change{To: row, Restore: blocks}))
+	fork, err := f.Load(f.owner, f.ann, "fork")
+	if f.ok(err); fork.Blocks[0].Content != artifact.ErasedText || fork.Blocks[1].Content != blocks[1].Content {
+		t.Errorf("the blocks are %q and %q", fork.Blocks[0].Content, fork.Blocks[1].Content)
+	}
+}
