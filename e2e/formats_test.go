@@ -115,7 +115,14 @@ func checkFormat(t *testing.T, format string) {
 	sample, database := openSample(t, format, dir)
 	database = asTheTestDatabase(t, database)
 	config := formatConfig + sample.Config + durabilityOn(database.Kind, database.URL) + "keys_ref: file:" + filepath.Join(dir, "keys")
+	before := rowCounts(t, database)
 	maintenanceWith(t, config).says("", "migrate", "apply")
+	after := rowCounts(t, database)
+	for table, rows := range before {
+		if after[table] < rows {
+			t.Errorf("the migration has left %d of %d rows in %s", after[table], rows, table)
+		}
+	}
 	g := testkit.Start(t, testkit.Options{Config: config})
 	for _, read := range sample.Reads {
 		got := g.Do(read.Method, read.Path, read.Body).OK().Body
@@ -133,6 +140,21 @@ func checkFormat(t *testing.T, format string) {
 	}
 	g.Remember(g.Scope, "The sample takes writes.")
 	eraseFromASample(t, g, database)
+}
+
+// rowCounts vouches for the tables that no read shows.
+func rowCounts(t *testing.T, database store.Options) map[string]int {
+	db, err := store.Connect(t.Context(), database)
+	maintenance{t: t}.check(err)
+	defer db.Close()
+	tables, counts := `SHOW TABLES`, map[string]int{}
+	if database.Kind == "sqlite" {
+		tables = `SELECT name FROM sqlite_schema WHERE type = 'table'`
+	}
+	for _, table := range column(t, db, tables) {
+		counts[table] = len(rowsIn(t, db, table))
+	}
+	return counts
 }
 
 // asTheTestDatabase gives a sample to the server that the tests run on, if there

@@ -47,7 +47,7 @@ gateway:
 	r.newImport(r.Scope, 1000, 1000)()
 	r.newImport(large, 50_000, 1000)()
 	r.during(new(latencies), func() { time.Sleep(time.Second) }) // the first turn builds the index
-	syscall.Sync() // or the system would write the binary that was just built in the middle of a round
+	syscall.Sync()                                               // or the system would write the binary that was just built in the middle of a round
 
 	for _, c := range []struct {
 		name string

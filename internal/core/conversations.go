@@ -27,7 +27,7 @@ func (c *Core) Commit(ctx context.Context, caller corebridge.Caller, id string, 
 		return err
 	}
 	if len(change.Restore) > 0 {
-		if change.Restore, err = c.withoutErased(ctx, key, change.Restore); err != nil {
+		if change.Restore, err = c.withoutErased(ctx, holder{key.Principal, key.Scope}, change.Restore); err != nil {
 			return err
 		}
 	}

@@ -61,30 +61,8 @@ func (c *Core) unfinished(ctx context.Context, err error) error {
 
 // redactBlocks overwrites the stored blocks that quote any erased entry.
 func (c *Core) redactBlocks(ctx context.Context) (int, error) {
-	return conversation.Redact(ctx, c.db, c.ring, c.conversations, artifact.ErasedText, c.quotesErased(ctx))
-}
-
-// withoutErased overwrites the like among blocks that are to be stored again. They may come from
-// the memory of a node that has not heard of the erasure.
-func (c *Core) withoutErased(ctx context.Context, key replay.Key, blocks []replay.Block) ([]replay.Block, error) {
-	blocks, quotesErased := slices.Clone(blocks), c.quotesErased(ctx)
-	for i, block := range blocks {
-		if block.Content == "" {
-			continue
-		}
-		if doomed, err := quotesErased(key, block); err != nil {
-			return nil, err
-		} else if doomed {
-			blocks[i].Content = artifact.ErasedText
-		}
-	}
-	return blocks, nil
-}
-
-// quotesErased returns a test that asks once about each Scope.
-func (c *Core) quotesErased(ctx context.Context) func(replay.Key, replay.Block) (bool, error) {
 	erased := map[string][]string{}
-	return func(key replay.Key, block replay.Block) (bool, error) {
+	return conversation.Redact(ctx, c.db, c.ring, c.conversations, artifact.ErasedText, func(key replay.Key, block replay.Block) (bool, error) {
 		theirs := bindings{deployment: key.Deployment}
 		sealed, err := theirs.open(c.bindings.reuse, holder{key.Principal, key.Scope}, "", block.Binding)
 		if err != nil {
@@ -102,7 +80,27 @@ func (c *Core) quotesErased(ctx context.Context) func(replay.Key, replay.Block) 
 			}
 		}
 		return false, nil
+	})
+}
+
+// withoutErased overwrites the like among blocks that are to be stored again. They may come from
+// the memory of a node that has not heard of the erasure.
+func (c *Core) withoutErased(ctx context.Context, h holder, blocks []replay.Block) ([]replay.Block, error) {
+	var all dependencySet
+	known := c.carried(h, blocks)
+	for _, k := range known {
+		if k != nil {
+			all.add(k.dependencies)
+		}
 	}
+	lapses, err := c.lapses(ctx, all.list)
+	blocks = slices.Clone(blocks)
+	for i, k := range known {
+		if k != nil && slices.ContainsFunc(k.dependencies, func(d dependency) bool { return lapses[d.Value()] == artifact.Gone }) {
+			blocks[i].Content = artifact.ErasedText
+		}
+	}
+	return blocks, err
 }
 
 // redactStragglers catches a block that was approved just before an erasure and stored just after it.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/pcgateway/pcgateway/internal/base/codec"
 	"github.com/pcgateway/pcgateway/internal/core/store"
@@ -15,7 +14,6 @@ import (
 // the disk to themselves. One that has fallen behind takes larger steps, not more of them.
 const (
 	stepBytes, mostSteps = 128 << 10, 16
-	stepPause            = 2 * time.Millisecond
 	// mostRows bounds how long a step keeps other writers from SQLite.
 	mostRows = 1024
 )
@@ -31,10 +29,11 @@ func Redo(ctx context.Context, db *store.DB, records []byte) error {
 	}
 	// In the order of the keys, no two steps write the same page of their index.
 	slices.SortFunc(writes, func(a, b *write) int { return bytes.Compare(a.id[:], b.id[:]) })
-	steps, wait := min(1+len(records)/stepBytes, mostSteps), time.Duration(0)
+	steps := min(1+len(records)/stepBytes, mostSteps)
 	for batch := range slices.Chunk(writes, min(1+len(writes)/steps, mostRows)) {
-		time.Sleep(wait)
-		wait = stepPause
+		if batch[0] != writes[0] {
+			db.Rest()
+		}
 		err := db.WriteState(ctx, func(ctx context.Context, tx *store.Tx) error {
 			for _, w := range batch {
 				if _, err := w.apply(ctx, tx); err != nil {

@@ -75,7 +75,7 @@ func (s *Store) drainWhenDue() func(context.Context) error {
 		if s.db.Log().Size() < drainBytes && began.Sub(last) < drainDelay-drainInterval/2 {
 			return nil
 		}
-		err := s.db.Drain(ctx)
+		err := s.db.DrainInBackground(ctx)
 		if last = began; err != nil {
 			last = time.Time{}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Redo writes a segment of a Log's records to the tables of db. After a crash
@@ -47,6 +48,23 @@ func (db *DB) Drain(ctx context.Context) error {
 	if l == nil {
 		return nil
 	}
+	l.awaited.Add(1)
+	defer l.awaited.Add(-1)
+	return l.drain(ctx, db)
+}
+
+// DrainInBackground is Drain for a caller that nobody waits for. db must have a log.
+func (db *DB) DrainInBackground(ctx context.Context) error { return db.Log().drain(ctx, db) }
+
+// Rest lets a Redo pause between two steps, unless somebody waits for it.
+func (db *DB) Rest() {
+	const pause = 2 * time.Millisecond
+	if l := db.Log(); l != nil && l.awaited.Load() == 0 {
+		time.Sleep(pause)
+	}
+}
+
+func (l *Log) drain(ctx context.Context, db *DB) error {
 	last := l.newest()
 	l.draining.Lock()
 	defer l.draining.Unlock()

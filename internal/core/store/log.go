@@ -42,6 +42,8 @@ type Log struct {
 	sealedAt Serial
 	buffer   []byte
 	drained  atomic.Uint64
+	// awaited counts the callers of Drain.
+	awaited atomic.Int32
 }
 
 // Serial counts the records of a Log since it was opened.

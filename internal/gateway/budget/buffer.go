@@ -13,6 +13,10 @@ func (b *Buffer) Grow(a Account, n, limit int) bool {
 	if n <= cap(b.Bytes) {
 		return true
 	}
+	if room := b.Room(); n <= len(room) {
+		b.Bytes = room[:copy(room, b.Bytes)]
+		return true
+	}
 	class, size := sizeClass(n)
 	more := size - len(b.Room())
 	if !a.Take(more, limit) {
@@ -47,7 +51,10 @@ func (b *Buffer) Room() []byte {
 // while the limit allows it.
 func (b *Buffer) Reserve(a Account, n, most, limit int) bool {
 	need := len(b.Bytes) + n
-	return need <= cap(b.Bytes) || b.Grow(a, max(need, min(cap(b.Bytes)*3/2, most)), limit) || b.Grow(a, need, limit)
+	if need <= len(b.Room()) {
+		return b.Grow(a, need, limit)
+	}
+	return b.Grow(a, max(need, min(cap(b.Bytes)*3/2, most)), limit) || b.Grow(a, need, limit)
 }
 
 // Free gives the memory back.

@@ -54,3 +54,19 @@ func TestBuffersKeepTheirBytesWithinTheLimitAndGiveAllBack(t *testing.T) {
 		}
 	})
 }
+
+func TestABufferFillsWhatItIsChargedForWhateverTheLimit(t *testing.T) {
+	account := Account{new(Memory), new(Gauge)}
+	var b Buffer
+	b.Grow(account, 900<<10, 0)
+	defer b.Free(account)
+	charged := int(account.Memory.Load())
+	for piece := bytes.Repeat([]byte("0123456789abcdef"), 64); len(b.Bytes) < charged; b.Bytes = append(b.Bytes, piece...) {
+		if !b.Reserve(account, len(piece), 2*charged, 1) {
+			t.Fatalf("refused at %d of %d bytes", len(b.Bytes), charged)
+		}
+	}
+	if got := int(account.Memory.Load()); got != charged || bytes.Count(b.Bytes, []byte("0123456789abcdef")) != charged/16 {
+		t.Errorf("%d bytes are charged for %d, or these have changed", got, charged)
+	}
+}
