@@ -46,8 +46,9 @@ gateway:
 	large := r.Post("/v1/scopes", `{"title":"Large","summary":"Large","idempotency_key":"large"}`).OK().Field("scope_id")
 	r.newImport(r.Scope, 1000, 1000)()
 	r.newImport(large, 50_000, 1000)()
-	r.during(new(latencies), func() { time.Sleep(time.Second) }) // the first turn builds the index
-	syscall.Sync()                                               // or the system would write the binary that was just built in the middle of a round
+	// No round is to meet the building of the index, or the writing of the binary that was just linked.
+	r.during(new(latencies), func() { time.Sleep(time.Second) })
+	syscall.Sync()
 
 	for _, c := range []struct {
 		name string
