@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/pcgateway/pcgateway/corebridge"
 	"github.com/pcgateway/pcgateway/internal/config"
 	"github.com/pcgateway/pcgateway/internal/core/access"
@@ -56,8 +58,10 @@ type Core struct {
 	settings  atomic.Pointer[settings]
 	existing  sync.Map // the ids of Scopes that were seen to exist
 	writes    sync.Map // scopeWrites, by Scope
-	bindings  *bindings
-	draining  atomic.Bool
+	// held has the count of its Scope's writes at which an entry was last current.
+	held     *lru.Cache[dependency, int64]
+	bindings *bindings
+	draining atomic.Bool
 	// leftovers is false if no conversation is stored.
 	leftovers atomic.Bool
 	// erased wakes redactStragglers.
@@ -115,6 +119,7 @@ func (c *Core) open(ctx context.Context, cfg *config.Config) (err error) {
 		return err
 	}
 	c.bindings = newBindings(c.ring, c.deployment)
+	c.held, _ = lru.New[dependency, int64](heldEntries) // It fails only for a size below 1.
 	if c.Ledger, err = ledger.Open(ctx, c.db); err != nil {
 		return err
 	}

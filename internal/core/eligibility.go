@@ -110,7 +110,7 @@ func (c *Core) refresh(ctx context.Context, scopeID string, blocks []staleBlock,
 			doubted.add(b.dependencies)
 		}
 	}
-	lapses, err := c.lapses(ctx, doubted.list)
+	lapses, err := c.newLapses(ctx, doubted.list, revision)
 	if err != nil {
 		return err
 	}
@@ -157,6 +157,34 @@ func (c *Core) writesTo(ctx context.Context, scopes []string, revision int64) (s
 		sum += writes.count
 	}
 	return sum, nil
+}
+
+// heldEntries bounds the entries that are remembered as current.
+const heldEntries = 1 << 16
+
+// newLapses is lapses that asks about an entry once for each write to its Scope, however many blocks quote it.
+func (c *Core) newLapses(ctx context.Context, dependencies []dependency, revision int64) (map[recall.Dependency]artifact.Lapse, error) {
+	var doubted []dependency
+	var writes []int64
+	for _, d := range dependencies {
+		now, err := c.writesTo(ctx, []string{d.Value().Scope}, revision)
+		if err != nil {
+			return nil, err
+		}
+		if then, seen := c.held.Get(d); !seen || then != now {
+			doubted, writes = append(doubted, d), append(writes, now)
+		}
+	}
+	lapses, err := c.lapses(ctx, doubted)
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range doubted {
+		if _, lapsed := lapses[d.Value()]; !lapsed {
+			c.held.Add(d, writes[i])
+		}
+	}
+	return lapses, nil
 }
 
 func (c *Core) lapses(ctx context.Context, dependencies []dependency) (map[recall.Dependency]artifact.Lapse, error) {

@@ -251,3 +251,17 @@ func FuzzClaim(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEntryThatHeldForOneBlockIsLookedAtAgainAfterAWrite(t *testing.T) {
+	f := newFixture(t)
+	entry := f.remember(f.home, "Releases ship on Tuesdays.")
+	first := corebridge.ReviewRequest{Caller: f.ann, Blocks: []replay.Block{f.block("releases ship")}}
+	second := corebridge.ReviewRequest{Caller: f.ann, Blocks: []replay.Block{f.block("When do releases ship?")}}
+	if f.remember(f.home, "Lunch is at noon."); f.withdrawn(first) != nil {
+		t.Error("a current entry was withdrawn")
+	}
+	_, err := f.Artifacts.Retire(f.owner, artifact.RetireRequest{EntryRequest: artifact.EntryRequest{In: entry.In, Entry: entry.Citation.EntryID}})
+	if f.ok(err); f.withdrawn(second) == nil || f.withdrawn(first) == nil {
+		t.Error("a retired entry was kept")
+	}
+}
