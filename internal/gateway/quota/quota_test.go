@@ -110,6 +110,30 @@ func TestASlowDatabaseHoldsOneCallAndTheNodeStillLimits(t *testing.T) {
 	})
 }
 
+func TestAQuotaGivenLaterCountsTheCallsBeforeIt(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		event pipeline.Event
+		left  int
+	}{
+		{"without a quota", pipeline.Event{Outcome: pipeline.Released}, 3},
+		{"already counted", pipeline.Event{Outcome: pipeline.Released, Limited: true}, 10},
+		{"refused", pipeline.Event{Outcome: pipeline.Refused}, 10},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			node, admitted := nodesOn(t, 0, 1)[0], 0
+			c.event.Principal, c.event.Usage.Input = "ci", pipeline.Tokens{Count: 70, Known: true}
+			node.Observe(&c.event)
+			for admitted <= 10 && call(node, corebridge.Quota{TokensPerDay: 100}) == nil {
+				admitted++
+			}
+			if admitted != c.left {
+				t.Errorf("after a call that was %s, %d were admitted, want %d", c.name, admitted, c.left)
+			}
+		})
+	}
+}
+
 func TestAWindowHoldsTheLastMinute(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		var w, copied window

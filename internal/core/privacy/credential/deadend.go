@@ -16,24 +16,26 @@ const (
 	// shortWord is too short for a key or a token. The group keeps one that a value may follow from ending the match.
 	shortWord = `(?:[A-Za-z][a-z]{0,6}(?:[ ,;()\[]|\\[nt])|(?i:is|or|as|str|string|bearer|basic) ())`
 	// codeOrProse is how they go on from a name.
-	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| = [a-z])|,[ A-Za-z]|\.(?: |\\n)| [!=>]= |:?=? [*&]+[A-Za-z]|(?: is| or| string)?[ :=]+` + shortWord + `)`
+	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| = [a-z])|,[ A-Za-z]|\.(?: |\\n)| [!=>]= |:?=? [*&]+[A-Za-z]+[ ,.({)]|(?: is| or| string)?[ :=]+` + shortWord + `)`
 )
 
-// deadEnds start at a cue. None ends within an escape or a colour code.
+// deadEnds start at a cue, and none fits a usual way of giving a value. None ends within an escape or a colour code.
 var deadEnds = []string{
-	`(?:(?i:key|token|psk|salt)[\w.]*|(?i:okie|ogin|uth))` + codeOrProse,
-	`(?i:key|token|psk|salt)[\w.]*\([A-Za-z&*)]`,
-	`(?:[Kk]ey|token|uth) := [a-z]|token\.[A-Z]|uth\.[A-Z]`,
+	`(?:(?i:key|token|salt|uth[a-su-z.])[\w.]*|(?i:okie|ogin|uth))` + codeOrProse,
+	`(?i:key|token|salt)[\w.]*\([A-Za-z&*)]`,
+	`(?:[Kk]ey|token|uth) := [a-z]+[(\[]`,
+	`(?:token|uth)\.[A-Z]\w*(?::\\n\\t|\\n| +[{/]| \|\| [a-z])|token\\"\\n(?:\)|\\t(?:\.|\\"))`,
 	`(?i:on|ct|uth|ogin)\([\w.]*[ ()]`,
-	`://[\w.-]*[/ ]`,
-	`ied(?:[^ ]| [^bw]| b[^y]| by (?:the|an?) )`,
-	`(?i:oot(?:[\w.,)(]| [^/])|okie(?:[\w.(),-]| [A-Za-z{]|\\n|\\"[,)\]])|psk_|pass(?: [a-z]{1,7}[ .,]|\.[A-Z])|password(?:\(\)|\)[)\\]))`,
+	`://(?:[\w.-]*[/ ]|\\")`,
+	`ie[Dd](?:[^ ]| [^bw]| b[^y]| by (?:the|an?) )`,
+	`(?i:oot(?:[\w.,)(]| [^/])|okie(?:[\w.(),-]| \{|\\n|\\"[,)\]])|password(?:\(\)|\)[)\\]))`,
+	`(?i:pass) ` + shortWord,
 	`Key [a-z]+ |token [a-z]{8,11}(?:[ ,]|\\[n"])`,
 	// Other words.
-	` -[cknw][a-z]|-[Uu][Ss](?:[^e]|e[^r])|(?i:cho(?:i|se)|d_s[a-hj-z]|nem[a-np-z])|nha[a-rt-z]`,
-	`(?i:cre(?:[a-ce-su-z]|te)|pas[a-rt-z]|sal[a-su-z]|tok[a-df-z ,.)]|oki[a-df-z]|ogi[a-mo-z]|t u(?:[a-rt-z]|s[a-df-z]|se[a-qs-z ]))`,
-	`uth(?:[A-HJ-Z][a-z]|or[a-hj-z ]|orit|orize|orization(?:,| [a-z])|enticat(?:e[d \\]|ion ))`,
-	`(?:key|psk|cho|pass)[a-bd-oq-rt-vx-z]`,
+	` -[cknw][a-z]|-[Uu][Ss](?:[^e]|e[^r])|(?i:(?:cho|pdo)[a-z]|d_s[a-hj-z]|nem[a-np-z])|n[Hh]a[a-rt-z]|PSK_WITH_`,
+	`(?i:cre(?:[a-ce-su-z]|te)|pas[a-rt-z]|sal[a-su-z]|tok[a-df-z ,.)]|oki[a-df-z]|ogi[a-mo-z]|t u(?:[a-rt-z]|s[a-df-z]|se[a-qs-z .]|sers))`,
+	`uth(?:or[a-hj-z ]|orit|orize|enticated)`,
+	`(?:key|psk|pass)[a-bd-oq-rt-vx-z]`,
 }
 
 const (
