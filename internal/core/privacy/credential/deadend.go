@@ -14,23 +14,26 @@ import (
 
 const (
 	// shortWord is too short for a key or a token. The group keeps one that a value may follow from ending the match.
-	shortWord = `(?:[A-Za-z][a-z]{0,6}(?:[ ,;()\[]|\\[nt])|(?i:is|or|as|str|string|bearer|basic) ())`
+	shortWord = `(?:[A-Za-z][a-z]{0,6}(?:[ ;)\[]|, |,?\\[nt])|(?i:is|or|as|str|string|bearer|basic) ())`
+	// nextLine is code's, since YAML indents with no tab. It leaves out the label "value".
+	nextLine = `\\n(?:\\t+[a-uw-z/}]|[/}])`
+	// expression is a call, an address or a small number, where a value could stand.
+	expression = `(?:[A-Za-z][A-Za-z.]*\([A-Za-z&)]|[*&]+[A-Za-z]+[ ,.({)]|\d\w{0,3}(?: |\\n)|` + shortWord + `)`
 	// codeOrProse is how they go on from a name.
-	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| = [a-z])|,[ A-Za-z]|\.(?: |\\n)| [!=>]= |:?=? [*&]+[A-Za-z]+[ ,.({)]|(?: is| or| string)?[ :=]+` + shortWord + `)`
+	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| [{a-z]| = [a-z])|,[ A-Za-z]|\.(?: |\\n)|[,:]?` + nextLine +
+		`| +(?:[{}%]|// |[!=>]= |[-+] |&& )|(?: is| or| string| \|\|)?[ :=]+` + expression + `| [a-z]{8,11}[ ,.])`
 )
 
 // deadEnds start at a cue, and none fits a usual way of giving a value. None ends within an escape or a colour code.
 var deadEnds = []string{
-	`(?:(?i:key|token|salt|uth[a-su-z.])[\w.]*|(?i:okie|ogin|uth))` + codeOrProse,
+	`(?:(?i:key|token|salt|uth[a-np-su-z.])[\w.-]*|(?i:okie|ogin|uth))` + codeOrProse,
 	`(?i:key|token|salt)[\w.]*\([A-Za-z&*)]`,
-	`(?:[Kk]ey|token|uth) := [a-z]+[(\[]`,
-	`(?:token|uth)\.[A-Z]\w*(?::\\n\\t|\\n| +[{/]| \|\| [a-z])|token\\"\\n(?:\)|\\t(?:\.|\\"))`,
+	`token\.[A-Z]\w*\\n|token\\"\\n(?:\)|\\t(?:\.|\\"))`,
 	`(?i:on|ct|uth|ogin)\([\w.]*[ ()]`,
 	`://(?:[\w.-]*[/ ]|\\")`,
 	`ie[Dd](?:[^ ]| [^bw]| b[^y]| by (?:the|an?) )`,
-	`(?i:oot(?:[\w.,)(]| [^/])|okie(?:[\w.(),-]| \{|\\n|\\"[,)\]])|password(?:\(\)|\)[)\\]))`,
-	`(?i:pass) ` + shortWord,
-	`Key [a-z]+ |token [a-z]{8,11}(?:[ ,]|\\[n"])`,
+	`(?i:oot(?:[\w.,)(]| [^/])|okie(?:[\w.(),-]|\\n|\\"[,)\]])|password(?:\(\)|\)[)\\]))`,
+	`(?i:pass|pw) (?:[!=]= |` + shortWord + `)`,
 	// Other words.
 	` -[cknw][a-z]|-[Uu][Ss](?:[^e]|e[^r])|(?i:(?:cho|pdo)[a-z]|d_s[a-hj-z]|nem[a-np-z])|n[Hh]a[a-rt-z]|PSK_WITH_`,
 	`(?i:cre(?:[a-ce-su-z]|te)|pas[a-rt-z]|sal[a-su-z]|tok[a-df-z ,.)]|oki[a-df-z]|ogi[a-mo-z]|t u(?:[a-rt-z]|s[a-df-z]|se[a-qs-z .]|sers))`,
@@ -40,7 +43,7 @@ var deadEnds = []string{
 
 const (
 	// glanceLength is how far the automaton reads.
-	glanceLength = 20
+	glanceLength = 32
 
 	// A state is half the offset of its row in the table. These two never change.
 	undecided, deadEnd = 0, halfRow

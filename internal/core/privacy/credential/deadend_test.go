@@ -8,18 +8,24 @@ import (
 
 var (
 	someNames = []string{
-		"key", "Key", "api_key", "apiKey", "token", "TOKEN", "access_token", "psk", "salt", "pass", "password", "passphrase", "passwd", "secret",
-		"auth", "Authorization", "authToken", "Cookie", "cookies", "login", "root", "credentials", "mysql -u root -p", "curl -u ann", "echo",
-		"connect", "IDENTIFIED BY", "postgres://ann", "net user ann", "--user", "mnemonic", "authentication", "authenticate", "authkey", "new PDO", "authtok", "authHeader", "cookie_secret", "CookieKey",
-		"ssh-key", "API Key", "keys", "tokens", "senha", "mysql -uroot -p", "redis-cli -a", "sshpass -p", "admin", "simple_bind_s", "Set-Cookie",
+		"key", "Key", "keys", "api_key", "apiKey", "API Key", "--api-key", "ssh-key", "name: API_KEY", "psk", "salt",
+		"token", "TOKEN", "tokens", "access_token", "X-Auth-Token", "pass", "password", "passphrase", "passwd", "senha", "secret",
+		"auth", "authkey", "authtok", "authToken", "authHeader", "authenticate", "authentication", "Authorization",
+		"Cookie", "cookies", "Set-Cookie", "cookie_secret", "CookieKey", "login", "root", "admin", "credentials", "mnemonic",
+		"mysql -u root -p", "mysql -uroot -p", "redis-cli -a", "sshpass -p", "curl -u ann", "--user", "echo", "net user ann",
+		"connect", "new PDO", "simple_bind_s", "IDENTIFIED BY", "postgres://ann",
 	}
 	someLinks = []string{
-		"=", " = ", ":", ": ", " := ", " => ", " ", `":`, `": `, `"] = `, "[0] = ", "(", `("ann", `, ", ", " is ", " string = ", ": str = ",
-		": Bearer ", ": Basic ", ".value = ", ".Value = ", ".Text: ", "Value = ", "_2=", " ?= ", " || ", " <- ", " or ", " as string = ", " was ", " for it is ", `", `, "/", "s: ", `:\n  `, ">",
+		"=", " = ", ":", ": ", " := ", " ?= ", " => ", " <- ", " || ", " or ", " ", " - ", ", ", "/", ">", " 7 ",
+		`":`, `": `, `", `, `"] = `, "[0] = ", "(", `("ann", `, ` ("ann", `, ` = ("ann", `,
+		" is ", " was ", " for it is ", ": Bearer ", ": Basic ", ": token ", ": Splunk ", `: "Token `,
+		" string = ", ": str = ", " as string = ", " = []byte(", ` = String("`, ` = str("`,
+		"s: ", "_2=", "Value = ", ".value = ", ".Value = ", ".Text: ",
+		" { value: ", `\n  value: `, `\n\tvalue = `, `:\n  `, `:\n\t`,
 	}
 	someValues = []string{
 		"vK7qTz2mXw9RbN4c", "sunshine", "Summer2024!", "3f9a1c77d0be4a52b6e8", "hunter2", "k9(Lm2!x;Qv7", "correct horse battery", "sid=a81Kq0Zp37LmXw2e",
-		"abc.9xKq72Lm0Zp", "*Xk29fLq0p", "&Xk29fLq0p", "Secret,2024", "ann:vK7qTz2mXw9RbN4c", "qzkvhwxjpmfdytgb",
+		"abc.9xKq72Lm0Zp", "*Xk29fLq0p", "&Xk29fLq0p", "Secret,2024", "ann:vK7qTz2mXw9RbN4c", "qzkvhwxjpmfdytgb", "mySecretValue", "1234 abcd",
 	}
 	someEnds = []string{"\n", `\n`, " ", ";", ",", ")", "@db/shop", " | docker login --password-stdin"}
 )
