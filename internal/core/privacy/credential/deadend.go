@@ -21,7 +21,7 @@ const (
 	expression = `(?:[A-Za-z][A-Za-z.]*\([A-Za-z&)]|[*&]+[A-Za-z]+[ ,.({)]|\d\w{0,3}(?: |\\n)|` + shortWord + `)`
 	// codeOrProse is how they go on from a name.
 	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| [{a-z]| = [a-z])|,[ A-Za-z]|\.(?: |\\n)|[,:]?` + nextLine +
-		`| +(?:[{}%]|// |[!=>]= |[-+] |&& )|(?: is| or| string| \|\|)?[ :=]+` + expression + `| [a-z]{8,11}[ ,.])`
+		`| +(?:[{}%]|// |[!=>]= |[-+] |&& )|(?: is| or| string| \|\|)?[ :=]+` + expression + `| [a-z]{8,11}(?:[ ,.]|\\[n"]))`
 )
 
 // deadEnds start at a cue, and none fits a usual way of giving a value. None ends within an escape or a colour code.
