@@ -16,7 +16,6 @@ cd "$(dirname "$0")/.."
 
 go test ./internal/core/privacy -v -timeout 1h -run 'OfCredentials$' \
 	-gitleaks -corpora "$(go env GOROOT):$python:$agents/node_modules"
-go test ./internal/core/privacy -run - -bench 'Preset|OrdinaryFiles|AddressBook|KnownPasswords' -count 3
 
 # The preset's rules beside the first release's default ones, in turns.
 dir=$(mktemp -d)
@@ -28,3 +27,6 @@ speed() { "$dir/$1" -test.run - -test.bench "Scan\$/source/$2" | awk '/MB.cpu-s/
 for _ in {1..7}; do
 	echo "$(speed first default) $(speed now preset)" | awk '{ printf "%d of %d MB/cpu-s: %.0f%%\n", $2, $1, 100 * $2 / $1 }'
 done
+
+# Last, since these fail at or under their aims.
+go test ./internal/core/privacy -run - -bench 'Preset|OrdinaryFiles|AddressBook|KnownPasswords' -count 3

@@ -69,7 +69,7 @@ func BenchmarkPreset(b *testing.B) {
 	}
 	share := spent[0].Seconds() / spent[1].Seconds()
 	b.ReportMetric(float64(total)/spent[1].Seconds()/1e6, "MB/cpu-s")
-	if b.ReportMetric(100*share, "%-of-default"); share < 0.33 {
+	if b.ReportMetric(100*share, "%-of-default"); share < 0.4 {
 		b.Errorf("only %.0f%% of the default's speed", 100*share)
 	}
 }

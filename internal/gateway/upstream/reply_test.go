@@ -250,7 +250,7 @@ func TestAChunkThatComesWhileTheLastIsPassedOnWaitsForNoTick(t *testing.T) {
 			return nil
 		}
 		must(t, p.client(t).Send(t.Context(), newAttempt(nil), &r))
-		if len(r.body) != due || whole != chunks-1 || ticks >= chunks/5 {
+		if len(r.body) != due || whole != chunks-1 || ticks >= chunks/8 {
 			t.Errorf("%d bytes of %d came in %d chunks, with %d ticks", len(r.body), due, whole+1, ticks)
 		}
 	})
