@@ -94,13 +94,16 @@ func (c *Core) withoutErased(ctx context.Context, h holder, blocks []replay.Bloc
 		}
 	}
 	lapses, err := c.lapses(ctx, all.list)
+	if err != nil {
+		return nil, err
+	}
 	blocks = slices.Clone(blocks)
 	for i, k := range known {
 		if k != nil && slices.ContainsFunc(k.dependencies, func(d dependency) bool { return lapses[d.Value()] == artifact.Gone }) {
 			blocks[i].Content = artifact.ErasedText
 		}
 	}
-	return blocks, err
+	return blocks, nil
 }
 
 // redactStragglers catches a block that was approved just before an erasure and stored just after it.

@@ -49,8 +49,9 @@ func (c *call) follow() error {
 func (c *call) passSome(fd uintptr) (done bool) {
 	c.follower = follower{fd: fd, following: true}
 	c.passErr = c.pass()
+	c.following = false
 	// A tick that is nearly due is taken now, which spares the stream a wake-up for it.
-	if c.following = false; isNotYet(c.passErr) && time.Until(c.conn.nextTick) < tickInterval/2 {
+	if isNotYet(c.passErr) && time.Until(c.conn.nextTick) < tickInterval/2 {
 		if err := c.conn.tick(); err != nil {
 			c.passErr = cut(err)
 		}

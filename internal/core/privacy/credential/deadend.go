@@ -54,11 +54,13 @@ const (
 // An automaton has the next state for each state and byte.
 type automaton [1<<17 + 256]uint16
 
+func (a *automaton) step(state uint16, b byte) uint16 { return a[2*int(state)+int(b)] }
+
 // stateAfter takes the text from a cue on.
 func (a *automaton) stateAfter(text []byte) uint16 {
 	state := uint16(firstState)
 	for _, b := range text[:min(len(text), glanceLength)] {
-		if state = a[2*int(state)+int(b)]; state < firstState {
+		if state = a.step(state, b); state < firstState {
 			break
 		}
 	}
@@ -80,8 +82,8 @@ func (a *automaton) keepOpen(offsets []int, text []byte) []int {
 		t0, t1, t2, t3 := (*window)(text[at[0]:]), (*window)(text[at[1]:]), (*window)(text[at[2]:]), (*window)(text[at[3]:])
 		var s0, s1, s2, s3 uint16 = firstState, firstState, firstState, firstState
 		for i := 0; i <= glanceLength-2 && s0|s1|s2|s3 >= firstState; i += 2 {
-			s0, s1 = a[2*int(a[2*int(s0)+int(t0[i])])+int(t0[i+1])], a[2*int(a[2*int(s1)+int(t1[i])])+int(t1[i+1])]
-			s2, s3 = a[2*int(a[2*int(s2)+int(t2[i])])+int(t2[i+1])], a[2*int(a[2*int(s3)+int(t3[i])])+int(t3[i+1])]
+			s0, s1 = a.step(a.step(s0, t0[i]), t0[i+1]), a.step(a.step(s1, t1[i]), t1[i+1])
+			s2, s3 = a.step(a.step(s2, t2[i]), t2[i+1]), a.step(a.step(s3, t3[i]), t3[i+1])
 		}
 		keep(at[0], s0)
 		keep(at[1], s1)
