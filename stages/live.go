@@ -34,8 +34,6 @@ type live struct {
 	// what has been seen in them.
 	read, opaque, callTexts int
 	checkedAt               time.Time
-	// passedAtTick is how many events had gone out at the last tick.
-	passedAtTick int
 
 	gate    gate
 	events  sse.Reader
@@ -205,11 +203,6 @@ func (l *live) Tick() error {
 	now := time.Now()
 	if l.hasFinished(now) {
 		return l.finishAt(l.read)
-	}
-	if l.passedAtTick != l.response.passed {
-		// While events go out, a write tells that the client has left, and no heartbeat is due.
-		l.passedAtTick = l.response.passed
-		return l.turn.abandoned(false)
 	}
 	return l.keepClient(now)
 }
