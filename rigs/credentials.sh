@@ -24,9 +24,9 @@ git archive 0418c2e | tar -x -C "$dir"
 go test -C "$dir" -c -o "$dir/first" ./internal/core/privacy
 go test -c -o "$dir/now" ./internal/core/privacy
 speed() { "$dir/$1" -test.run - -test.bench "Scan\$/source/$2" | awk '/MB.cpu-s/ { print $5 }'; }
-for _ in {1..7}; do
-	echo "$(speed first default) $(speed now preset)" | awk '{ printf "%d of %d MB/cpu-s: %.0f%%\n", $2, $1, 100 * $2 / $1 }'
-done
+for _ in {1..9}; do
+	echo "$(speed first default) $(speed now preset)" | awk '{ printf "%.1f%%: %d of %d MB/cpu-s\n", 100 * $2 / $1, $2, $1 }'
+done | sort -n | awk '{ print } NR == 5 { median = $1 + 0 } END { if (median < 70) { print "the median is under 70%"; exit 1 } }'
 
 # Last, since these fail at or under their aims.
 go test ./internal/core/privacy -run - -bench 'Preset|OrdinaryFiles|AddressBook|KnownPasswords' -count 3

@@ -3,12 +3,12 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// EXPECT puts in Y4 a row's middle byte, wherever its outer ones at the slot in Y3 are those in Y0.
-#define EXPECT(middle, outer) \
+// EXPECT puts in Y4 a row's middle byte, wherever its outer ones at the slot in Y3 are those in Y0, and otherwise the rest.
+#define EXPECT(middle, outer, otherwise) \
 	VPSHUFB   Y3, outer, Y2  \
 	VPCMPEQB  Y0, Y2, Y2     \
 	VPSHUFB   Y3, middle, Y5 \
-	VPBLENDVB Y2, Y5, Y4, Y4
+	VPBLENDVB Y2, Y5, otherwise, Y4
 
 #define FILL(value, half, whole) \
 	MOVL         value, BX \
@@ -16,7 +16,7 @@
 	VPBROADCASTB half, whole
 
 // func markVectors(table *cueTable, markings *marking, text *byte, vectors int) int
-TEXT ·markVectors(SB), NOSPLIT, $0-40
+TEXT ·markVectors(SB), NOSPLIT, $32-40
 	MOVQ table+0(FP), AX
 	MOVQ markings+8(FP), DI
 	MOVQ text+16(FP), SI
@@ -35,6 +35,8 @@ TEXT ·markVectors(SB), NOSPLIT, $0-40
 	VBROADCASTI128 (cueTable_rows+112)(AX), Y15
 	FILL($const_fold, X7, Y7)
 	FILL($const_loginSign, X6, Y6)
+	VMOVDQU        Y6, (SP)
+	VPCMPEQB       Y6, Y6, Y6 // which is no folded byte
 
 	PCALIGN $64
 
@@ -47,13 +49,13 @@ vector:
 	VPXOR          Y2, Y3, Y3
 	VPADDB         Y2, Y2, Y2
 	VPXOR          Y2, Y0, Y0
-	VPCMPEQB       Y7, Y7, Y4                // which is no folded byte
-	EXPECT(Y8, Y9)
-	EXPECT(Y10, Y11)
-	EXPECT(Y12, Y13)
-	EXPECT(Y14, Y15)
+	EXPECT(Y8, Y9, Y6)
+	EXPECT(Y10, Y11, Y4)
+	EXPECT(Y12, Y13, Y4)
+	EXPECT(Y14, Y15, Y4)
 	VPCMPEQB       Y1, Y4, Y4
-	VPCMPEQB       0(SI)(DX*1), Y6, Y2
+	VMOVDQU        (SP), Y2
+	VPCMPEQB       0(SI)(DX*1), Y2, Y2
 	VPOR           Y2, Y4, Y4
 
 	// A marking is always written, and counted if it has a mark: no branch could foresee one.

@@ -14,11 +14,11 @@ import (
 
 const (
 	// shortWord is too short for a key or a token. The group keeps one that a value may follow from ending the match.
-	shortWord = `(?:[A-Za-z][a-z]{0,6}(?:[ ;)\[]|, |,?\\[nt])|(?i:is|or|as|str|string|bearer|basic) ())`
+	shortWord = `(?:[A-Za-z][a-z]{0,6}(?:[ ;)\[]|[,.] |[,.]?\\[nt]|\\"[,)])|(?i:is|or|as|str|string|bearer|basic) ())`
 	// nextLine is code's, since YAML indents with no tab. It leaves out the label "value".
-	nextLine = `\\n(?:\\t+[a-uw-z/}]|[/}])`
+	nextLine = `\\n(?:(?:\\t)+[a-uw-z/}]|[/}])`
 	// expression is a call, an address or a small number, where a value could stand.
-	expression = `(?:[A-Za-z][A-Za-z.]*\([A-Za-z&)]|[*&]+[A-Za-z]+[ ,.({)]|\d\w{0,3}(?: |\\n)|` + shortWord + `)`
+	expression = `(?:[A-Za-z][A-Za-z.]*\([A-Za-z&)\[]|[*&]+[A-Za-z]+[ ,.({)]|\d\w{0,3}(?: |\\n)|` + shortWord + `)`
 	// codeOrProse is how they go on from a name.
 	codeOrProse = `(?:[){};/!&+]|\[[A-Za-z:]|\](?:[^ =:\\]|\\n| [{a-z]| = [a-z])|,[ A-Za-z]|\.(?: |\\n)|[,:]?` + nextLine +
 		`| +(?:[{}%]|// |[!=>]= |[-+] |&& )|(?: is| or| string| \|\|)?[ :=]+` + expression + `| [a-z]{8,11}(?:[ ,.]|\\[n"]))`
@@ -27,10 +27,10 @@ const (
 // deadEnds start at a cue, and none fits a usual way of giving a value. None ends within an escape or a colour code.
 var deadEnds = []string{
 	`(?:(?i:key|token|salt|uth[a-np-su-z.])[\w.-]*|(?i:okie|ogin|uth))` + codeOrProse,
-	`(?i:key|token|salt)[\w.]*\([A-Za-z&*)]`,
+	`(?i:key|token|salt|pass\.)[\w.]*\([A-Za-z&*)]`,
 	`token\.[A-Z]\w*\\n|token\\"\\n(?:\)|\\t(?:\.|\\"))`,
 	`(?i:on|ct|uth|ogin)\([\w.]*[ ()]`,
-	`://(?:[\w.-]*[/ ]|\\")`,
+	`://[\w.|-]*(?:[/ ]|\\["n])`,
 	`ie[Dd](?:[^ ]| [^bw]| b[^y]| by (?:the|an?) )`,
 	`(?i:oot(?:[\w.,)(]| [^/])|okie(?:[\w.(),-]|\\n|\\"[,)\]])|password(?:\(\)|\)[)\\]))`,
 	`(?i:pass|pw) (?:[!=]= |` + shortWord + `)`,

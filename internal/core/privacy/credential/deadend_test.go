@@ -13,7 +13,7 @@ var (
 		"auth", "authkey", "authtok", "authToken", "authHeader", "authenticate", "authentication", "Authorization",
 		"Cookie", "cookies", "Set-Cookie", "cookie_secret", "CookieKey", "login", "root", "admin", "credentials", "mnemonic",
 		"mysql -u root -p", "mysql -uroot -p", "redis-cli -a", "sshpass -p", "curl -u ann", "--user", "echo", "net user ann",
-		"connect", "new PDO", "simple_bind_s", "IDENTIFIED BY", "postgres://ann",
+		"connect", "new PDO", "simple_bind_s", "IDENTIFIED BY", "postgres://ann", "https://a|b", "db_pass",
 	}
 	someLinks = []string{
 		"=", " = ", ":", ": ", " := ", " ?= ", " => ", " <- ", " || ", " or ", " ", " - ", ", ", "/", ">", " 7 ",
@@ -21,11 +21,12 @@ var (
 		" is ", " was ", " for it is ", ": Bearer ", ": Basic ", ": token ", ": Splunk ", `: "Token `,
 		" string = ", ": str = ", " as string = ", " = []byte(", ` = String("`, ` = str("`,
 		"s: ", "_2=", "Value = ", ".value = ", ".Value = ", ".Text: ",
-		" { value: ", `\n  value: `, `\n\tvalue = `, `:\n  `, `:\n\t`,
+		" { value: ", `\n  value: `, `\n\tvalue = `, `:\n  `, `:\n\t`, `\n\t\tvalue = `, `:\n\t\t`, ` =\n\t\t\t`, ".Set(",
 	}
 	someValues = []string{
 		"vK7qTz2mXw9RbN4c", "sunshine", "Summer2024!", "3f9a1c77d0be4a52b6e8", "hunter2", "k9(Lm2!x;Qv7", "correct horse battery", "sid=a81Kq0Zp37LmXw2e",
 		"abc.9xKq72Lm0Zp", "*Xk29fLq0p", "&Xk29fLq0p", "Secret,2024", "ann:vK7qTz2mXw9RbN4c", "qzkvhwxjpmfdytgb", "mySecretValue", "1234 abcd",
+		"Winter. Is 9 coming",
 	}
 	someEnds = []string{"\n", `\n`, " ", ";", ",", ")", "@db/shop", " | docker login --password-stdin"}
 )

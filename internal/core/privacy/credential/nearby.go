@@ -69,15 +69,15 @@ func (r *Reader) nearby(place Place, at int, s search) {
 		if l.after.r == '[' || l.quoted && l.after.r == ':' || bytes.Contains(word, []byte(maskPrefix)) {
 			return
 		}
-		end := word[len(word)-1]
-		link, attribute := linkWords.has(lastWord(word)), attributes.has(lastWord(word))
+		end, tail := word[len(word)-1], lastWord(word)
+		link := linkWords.has(tail)
 		names := !l.quoted && (end == '=' && isQuote(l.after.r) || end == ':' && !s.bare)
-		if !barred && !names && (l.quoted || s.bare) {
+		if !barred && !names && (l.quoted || s.bare) && len(word) >= shortestSecret {
 			r.guess(place, r.trimProse(l).Span, s.expected || l.quoted && (s.call || !hexBytes.hasAll(word)) || s.last && r.last(l))
 		}
 		// A small number says how a router has stored it.
 		s.expected = link || end == ':' || s.expected && l.End-l.Start == 1
-		barred = !link && (names || attribute && end != ':' && !s.last)
+		barred = !link && (names || end != ':' && !s.last && attributes.has(tail))
 		s.words, at = s.words-1, l.after.start
 	}
 }
@@ -184,10 +184,13 @@ var guessBytes = classOf(alphanumeric + "!@#$%^&*?~+=_-./")
 // is expected, a word with a number will do.
 func looksLikePassword(value []byte, expected bool) bool {
 	const longest = 128
-	if len(value) < shortestSecret || len(value) > longest || !guessBytes.hasAll(value) || isNotation(value) {
+	if len(value) < shortestSecret || len(value) > longest {
 		return false
 	}
 	numerals, capital := digitBytes.count(value), capitalBytes.count(value) > 0
+	if numerals == 0 && !expected || !guessBytes.hasAll(value) {
+		return false
+	}
 	var looks bool
 	switch generated := looksGenerated(value); {
 	case letterBytes.count(value) < 3:
@@ -202,7 +205,7 @@ func looksLikePassword(value []byte, expected bool) bool {
 		looks = expected && smallBytes.count(value) >= 3 && !bytes.ContainsAny(value, "./+") &&
 			(capital && hasLeet(value) || endsInNumber(value) && (capital || alnumBytes.hasAll(value)))
 	}
-	return looks && !isCode(value) && !isStandIn(value)
+	return looks && !isNotation(value) && !isCode(value) && !isStandIn(value)
 }
 
 // isNotation knows the words with signs that are something else: an option, a

@@ -22,7 +22,12 @@ var runBytes = classOf(alphanumeric + "+/-_.~")
 // ReadTokens reads the tokens in a span that cuts no run.
 func (r *Reader) ReadTokens(span canonical.Span) {
 	text := r.text[span.Start:span.End]
-	if len(text) < ShortestRun || !mayHoldDigits(text) || len(text) < longestName && isJoinedWords(text) && bytes.IndexByte(text, '=') < 0 {
+	if len(text) < ShortestRun || !mayHoldDigits(text) {
+		return
+	}
+	// Most are names in code: one run, with no escape, colour code, diff's sign, hash or URL to take into account.
+	if len(text) < shortestKeyLine && bytes.IndexByte(text, '=') < 0 &&
+		(isJoinedWords(text) || !oneOf(rune(r.byteAt(span.Start-1)), "\\[;\r\n$:") && !looksGenerated(text)) {
 		return
 	}
 	for at := max(span.Start, r.runEnd); at <= span.End-ShortestRun; at = r.runEnd + 1 {
