@@ -56,6 +56,34 @@ func (d *Document) carry(i, depth int) (end int, carried bool) {
 		moved[k].end += shift
 		moved[k].next += renumber
 	}
+	if last := len(d.moves) - 1; last >= 0 && d.moves[last].next == f.passed && d.moves[last].renumber == renumber && d.moves[last].shift == shift {
+		d.moves[last].next = n.next
+	} else {
+		d.moves = append(d.moves, move{f.passed, n.next, renumber, shift})
+	}
 	f.passed = n.next
 	return int(n.end + shift), true
+}
+
+// A move is a run of former nodes, from first up to next, that were carried over together.
+type move struct{ first, next, renumber, shift int32 }
+
+// Follow takes a string or a container from just before ParseEdited. It returns that value as
+// it is now, and by how many bytes it has moved, or nothing if an edit has touched it.
+// It is quickest in document order, and is not for concurrent use.
+func (v Value) Follow() (now Value, shift int) {
+	d := v.doc
+	if d == nil || len(d.moves) == 0 {
+		return Value{}, 0
+	}
+	for d.followed > 0 && v.index < d.moves[d.followed].first {
+		d.followed--
+	}
+	for d.followed+1 < len(d.moves) && v.index >= d.moves[d.followed+1].first {
+		d.followed++
+	}
+	if m := d.moves[d.followed]; m.first <= v.index && v.index < m.next {
+		return Value{d, v.index + m.renumber}, int(m.shift)
+	}
+	return Value{}, 0
 }

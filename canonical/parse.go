@@ -36,6 +36,9 @@ type Document struct {
 	// ParseEdited builds one index from another, and they take turns.
 	former former
 	spare  []node
+	// moves are what it carried over, and followed is the one that Follow used last.
+	moves    []move
+	followed int
 }
 
 // node is one value or key. Nodes stand in document order, a key before its value.
@@ -59,7 +62,7 @@ func (d *Document) Parse(src []byte) error {
 			d.nodes = *index
 		}
 	}
-	d.src, d.nodes, d.fault = src, d.nodes[:0], nil
+	d.src, d.nodes, d.fault, d.moves, d.followed = src, d.nodes[:0], nil, d.moves[:0], 0
 	if len(src) > math.MaxInt32 {
 		return &SyntaxError{Offset: math.MaxInt32, Reason: "text too long"}
 	}
@@ -87,7 +90,7 @@ func (d *Document) Root() Value {
 func (d *Document) Source() []byte { return d.src }
 
 // IndexBytes returns the memory that the index takes: about 16 bytes for each value and key.
-func (d *Document) IndexBytes() int { return nodeBytes * (cap(d.nodes) + cap(d.spare)) }
+func (d *Document) IndexBytes() int { return nodeBytes * (cap(d.nodes) + cap(d.spare) + cap(d.moves)) }
 
 // A Document keeps an index of up to keptNodes. Larger ones wait in largeIndexes for
 // a text that is longer than they are.
@@ -102,6 +105,9 @@ var largeIndexes sync.Pool
 func (d *Document) Reset() {
 	if d.src != nil || d.fault != nil {
 		d.src, d.fault, d.nodes, d.spare = nil, nil, retire(d.nodes), retire(d.spare)
+	}
+	if d.moves, d.followed = d.moves[:0], 0; cap(d.moves) > keptNodes {
+		d.moves = nil
 	}
 }
 

@@ -2,6 +2,7 @@ package canonical
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -62,6 +63,18 @@ func (s *Splice) Empty() bool { return len(s.edits) == 0 }
 
 // Added returns the most bytes by which the edits lengthen a text.
 func (s *Splice) Added() int { return len(s.texts) }
+
+// All yields each span that is replaced, with its new text, in the order of their places.
+func (s *Splice) All() iter.Seq2[Span, []byte] {
+	return func(yield func(Span, []byte) bool) {
+		s.sort()
+		for _, e := range s.edits {
+			if !yield(e.old, s.texts[e.text.Start:e.text.End]) {
+				return
+			}
+		}
+	}
+}
 
 // Append appends src, edited, to dst.
 func (s *Splice) Append(dst, src []byte) []byte {

@@ -31,13 +31,21 @@ type Payload struct {
 	// Texts holds, as JSON strings on a line each, what Body does not show:
 	// texts joined from parts or deltas, headers, and what rendering replaced.
 	Texts []byte
-	// Breaks are ascending offsets between the values of a request's Body, at which the
-	// core may read it in pieces, to skip those that it has read before. They change
-	// no decision, and help most if they stay in place while a history grows.
-	Breaks []int
+	// Pieces, if there are any, add up to a request's Body. The core reads only those
+	// that are new to it. They change no decision, and help most if they stay as they
+	// are while a history grows.
+	Pieces []BodyPiece
 }
 
-// PieceBytes is a good distance between a payload's Breaks.
+// A BodyPiece is the bytes of a Body since the piece before.
+type BodyPiece struct {
+	// End lies between two values.
+	End int
+	// Digest is keyed with a secret of the gateway, so that no client can have two texts share one.
+	Digest [32]byte
+}
+
+// PieceBytes is a good length for a BodyPiece.
 const PieceBytes = 16 << 10
 
 // CheckRequest asks whether a payload may pass now. The core verifies the

@@ -164,7 +164,7 @@ func (l *link) checkRequest(r *CheckRequest) {
 	list(l, &r.Masked, (*link).Text)
 	list(l, &r.Payload.Opaque, (*link).span)
 	list(l, &r.Payload.Signed, (*link).span)
-	list(l, &r.Payload.Breaks, number[int])
+	list(l, &r.Payload.Pieces, (*link).bodyPiece)
 	l.borrowed(&r.Payload.Texts)
 	l.borrowed(&r.Payload.Body)
 }
@@ -200,6 +200,11 @@ func (l *link) finding(f *Finding) {
 func (l *link) span(s *canonical.Span) {
 	number(l, &s.Start)
 	number(l, &s.End)
+}
+
+func (l *link) bodyPiece(p *BodyPiece) {
+	number(l, &p.End)
+	l.Fixed(p.Digest[:])
 }
 
 func (l *link) loadRequest(r *loadRequest) {

@@ -33,6 +33,9 @@ type Request struct {
 	// Tools are the definitions of the client's own tools.
 	Tools []canonical.Value
 	Inspection
+
+	readings []reading
+	former   formerOutline
 }
 
 // Role is the part that a message plays in a history.
@@ -145,10 +148,16 @@ func (r *Request) Err() error {
 
 // Reset readies r to outline the request at root, keeping its memory.
 func (r *Request) Reset(root canonical.Value) {
+	r.former.reset()
+	r.start(root)
+}
+
+func (r *Request) start(root canonical.Value) {
 	r.reset()
 	r.Root, r.Route, r.Model, r.OtherModels = root, Route{}, canonical.Value{}, nil
 	r.Stream, r.OutputLimit, r.HasTools, r.Compacted = false, 0, false, false
 	r.Messages, r.Texts, r.Links, r.Tools = reuse(r.Messages), reuse(r.Texts), reuse(r.Links), reuse(r.Tools)
+	r.readings = reuse(r.readings)
 }
 
 // reuse empties a list, and lets go of one too long to be worth keeping.

@@ -25,10 +25,10 @@ type history struct {
 	messages []int
 	purpose
 
-	keys  corebridge.Keys
-	chain *canonical.Chain
-	form  canonical.Form
-	roles []byte
+	keys    corebridge.Keys
+	chain   *canonical.Chain
+	form    canonical.Form
+	keyText []byte
 }
 
 // purpose is what classify makes of a request.
@@ -82,7 +82,7 @@ func (h *history) reset() {
 	}
 	h.form.Reset()
 	h.keys, h.chain = corebridge.Keys{}, nil
-	h.anchors, h.messages, h.roles = emptied(h.anchors), emptied(h.messages), emptied(h.roles)
+	h.anchors, h.messages, h.keyText = emptied(h.anchors), emptied(h.messages), emptied(h.keyText)
 }
 
 // keyring asks the core once for each version of the keys.

@@ -2,6 +2,8 @@ package stages
 
 import (
 	"context"
+	"encoding/binary"
+	"sort"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/internal/base/memo"
@@ -15,57 +17,79 @@ const (
 	anchoredBytes = 32 << 20
 )
 
-// anchored is a message that counts, by its index in the request.
+// anchored is a message that counts, by its index in a run.
 type anchored struct {
 	message int
 	anchor  canonical.Anchor
 }
 
-// link anchors the messages under a version of the key, 0 being the current one. A run
-// of them is remembered under a digest of its bytes and of all before it, which costs
-// a tenth of their canonical forms.
+// link anchors the messages under a version of the key, 0 being the current one. What a
+// piece of the request comes to is remembered under its digest, which the check needs anyway.
+// A piece that is new or still grows is taken in runs, whose digests cost a tenth of their canonical forms.
 func (h *history) link(ctx context.Context, version uint32) error {
 	if err := h.startChain(ctx, version); err != nil {
 		return err
 	}
-	var key memo.Key
-	all, first := h.request.Messages, 0
-	for last := range all {
-		start, end := all[first].Value.Span().Start, all[last].Value.Span().End
-		if end-start < runBytes {
-			continue
+	all, first, start := h.request.Messages, 0, 0
+	for _, piece := range h.request.pieces.Of(&h.request.doc) {
+		end := first + sort.Search(len(all)-first, func(i int) bool { return all[first+i].Value.Span().End > piece.End })
+		if first < end && end < len(all) && all[first].Value.Span().Start >= start {
+			h.linkKnown(first, end, piece.Digest, start, h.linkRuns)
+		} else {
+			h.linkRuns(first, end)
 		}
-		if first == 0 {
-			chain := h.chain.Next(canonical.Anchor{}, canonical.Digest{})
-			key = memo.KeyOf(chain[:]).Then([]byte(h.call.wire.Name))
-		}
-		h.roles = h.roles[:0]
-		for _, message := range all[first : last+1] {
-			h.roles = append(h.roles, byte(message.Role))
-		}
-		key = key.Then(h.roles).Then(h.request.bytes()[start:end])
-		h.linkRun(key, first, last+1)
-		first = last + 1
+		first, start = end, piece.End
 	}
-	h.extend(first, len(all))
+	h.linkRuns(first, len(all))
 	return nil
 }
 
-func (h *history) linkRun(key memo.Key, first, end int) {
+func (h *history) linkRuns(first, end int) {
+	all := h.request.Messages
+	for last := first; last < end; last++ {
+		if start, stop := all[first].Value.Span().Start, all[last].Value.Span().End; stop-start >= runBytes {
+			h.linkKnown(first, last+1, memo.KeyOf(h.request.bytes()[start:stop]), start, h.extend)
+			first = last + 1
+		}
+	}
+	h.extend(first, end)
+}
+
+// linkKnown anchors the messages from first up to end, which lie in the text that has
+// this digest and starts at an offset. It has link do so, unless it remembers them.
+func (h *history) linkKnown(first, end int, digest memo.Key, start int, link func(first, end int)) {
+	key := h.keyOf(first, end, digest, start)
 	run, held := h.runs.Get(key)
 	if held {
 		for _, a := range run {
-			h.messages, h.anchors = append(h.messages, a.message), append(h.anchors, a.anchor)
+			h.messages, h.anchors = append(h.messages, first+a.message), append(h.anchors, a.anchor)
 		}
 		return
 	}
 	before := len(h.anchors)
-	h.extend(first, end)
+	link(first, end)
 	run = make([]anchored, len(h.anchors)-before)
 	for i := range run {
-		run[i] = anchored{h.messages[before+i], h.anchors[before+i]}
+		run[i] = anchored{h.messages[before+i] - first, h.anchors[before+i]}
 	}
 	h.runs.Put(key, run, len(run)*(8+len(canonical.Anchor{})))
+}
+
+// keyOf covers all that the anchors follow from. The one before them stands for the conversation's key, too.
+func (h *history) keyOf(first, end int, digest memo.Key, start int) memo.Key {
+	before, messages := h.anchors.End().Anchor, h.request.Messages[first:end]
+	if len(h.anchors) == 0 {
+		before = h.chain.Next(before, canonical.Digest{})
+	}
+	text := append(h.keyText[:0], before[:]...)
+	for _, n := range [...]int{messages[0].Value.Span().Start - start, len(messages), len(h.anchors)} {
+		text = binary.AppendUvarint(text, uint64(n))
+	}
+	for _, message := range messages {
+		text = append(text, byte(message.Role))
+	}
+	h.keyText = append(text, h.call.wire.Name...)
+	return digest.Then(h.keyText)
 }
 
 // opening returns the anchor of the first message that counts.

@@ -21,7 +21,7 @@ type forgetful struct {
 	corebridge.Turns
 	on      bool
 	anchors replay.History
-	breaks  int
+	pieces  int
 }
 
 func (f *forgetful) Begin(ctx context.Context, request corebridge.BeginRequest) (corebridge.Begun, error) {
@@ -30,8 +30,8 @@ func (f *forgetful) Begin(ctx context.Context, request corebridge.BeginRequest) 
 }
 
 func (f *forgetful) Send(ctx context.Context, step *corebridge.Step) (corebridge.Decision, error) {
-	if f.breaks += len(step.Payload.Breaks); f.on {
-		step.Payload.Breaks = nil
+	if f.pieces += len(step.Payload.Pieces); f.on {
+		step.Payload.Pieces = nil
 	}
 	return f.Turns.Send(ctx, step)
 }
@@ -96,7 +96,7 @@ func TestWhatIsRememberedOfAHistoryChangesNoByteAndNoAnchor(t *testing.T) {
 		}
 		masked += len(placeholders.FindAll(sent, -1))
 	}
-	if masked < 100 || core.breaks < 1000 {
-		t.Errorf("only %d masks and %d breaks were compared", masked, core.breaks)
+	if masked < 100 || core.pieces < 1000 {
+		t.Errorf("only %d masks and %d pieces were compared", masked, core.pieces)
 	}
 }

@@ -35,7 +35,7 @@ type request struct {
 	rendering pipeline.Rendering
 	texts     inspect.Texts
 	skipped   []canonical.Span
-	breaks    []int
+	pieces    inspect.Pieces
 }
 
 func (r *request) bytes() []byte { return slices.Clip(r.doc.Source()) }
@@ -43,11 +43,12 @@ func (r *request) bytes() []byte { return slices.Clip(r.doc.Source()) }
 // parse outlines body in one strict pass.
 func (r *request) parse(body []byte) error {
 	defer r.permits.returnProcessor(r.permits.takeProcessor(body))
-	return r.outline(r.doc.Parse(body))
+	r.pieces.Reset()
+	return r.outline(r.doc.Parse(body), (*pipeline.Request).Reset)
 }
 
 // outline has the adapter read the document, unless parsing it failed.
-func (r *request) outline(parsed error) error {
+func (r *request) outline(parsed error, start func(*pipeline.Request, canonical.Value)) error {
 	if fault, ok := errors.AsType[*canonical.SyntaxError](parsed); ok {
 		if fault.Duplicate {
 			return at(pipeline.Refuse(pipeline.DuplicateKey, "An object repeats a key, which parsers read differently. Send each key once."),
@@ -61,7 +62,7 @@ func (r *request) outline(parsed error) error {
 	if r.doc.Root().Kind() != canonical.Object {
 		return pipeline.Refuse(pipeline.InvalidRequest, "The body must be a JSON object.")
 	}
-	r.Reset(r.doc.Root())
+	start(&r.Request, r.doc.Root())
 	r.Route, r.Stream = r.call.url, r.call.url.Stream
 	if err := r.call.in.Protocol.ReadRequest(&r.Request); err != nil {
 		return foreign(err)
@@ -122,7 +123,8 @@ func (r *request) adopt(draft []byte, edits *canonical.Splice) error {
 func (r *request) reparse(edits *canonical.Splice) error {
 	defer edits.Reset()
 	defer r.permits.returnProcessor(r.permits.takeProcessor(r.body.Bytes))
-	return r.outline(r.doc.ParseEdited(r.body.Bytes, edits))
+	r.pieces.Follow(edits)
+	return r.outline(r.doc.ParseEdited(r.body.Bytes, edits), (*pipeline.Request).Renew)
 }
 
 // keepOriginal lets rewind come back to the bytes as they stand.
@@ -206,8 +208,7 @@ func (r *request) payload() corebridge.Payload {
 		r.texts.AddPlain("the model in the URL", model)
 	}
 	r.texts.AddHeaders(r.rendering.Headers)
-	r.breaks = inspect.Breaks(r.breaks, r.Root)
-	return corebridge.Payload{Body: r.bytes(), Opaque: r.skip(), Signed: r.Signed, Texts: r.texts.Bytes(), Breaks: r.breaks}
+	return corebridge.Payload{Body: r.bytes(), Opaque: r.skip(), Signed: r.Signed, Texts: r.texts.Bytes(), Pieces: r.pieces.Of(&r.doc)}
 }
 
 func (r *request) path(offset int) string { return inspect.Path(&r.doc, r.call.wire.Fields, offset) }
@@ -242,6 +243,7 @@ func (r *request) reset() {
 	r.rendering.Reset()
 	r.rendering = pipeline.Rendering{Splice: r.rendering.Splice, Headers: emptied(r.rendering.Headers)}
 	r.texts.Reset()
-	r.masked, r.explained, r.breaks = nil, false, emptied(r.breaks)
+	r.pieces.Reset()
+	r.masked, r.explained = nil, false
 	r.indexCharge, r.askedFor, r.routedTo, r.skipped = 0, emptied(r.askedFor), emptied(r.routedTo), emptied(r.skipped)
 }

@@ -38,9 +38,7 @@ func (Protocol) ReadRequest(r *pipeline.Request) error {
 	if messages.Kind() != canonical.Array || messages.IsEmpty() {
 		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "The request needs messages, an array of at least one message.").In(messages))
 	}
-	for message := range messages.Elements() {
-		readMessage(r, message)
-	}
+	r.ReadMessages(messages, readMessage)
 	return r.Err()
 }
 

@@ -48,8 +48,10 @@ func readBody(r *pipeline.Request, body canonical.Value) {
 		r.Adjoin(part.Get("text"))
 		inspectPart(&r.Inspection, part, pipeline.Instruction)
 	}
-	for content := range objects(r, body.Get("contents")) {
-		readContent(r, content)
+	if contents := body.Get("contents"); contents.Kind() == canonical.Array {
+		r.ReadMessages(contents, readContent)
+	} else if contents.IsSet() {
+		readContent(r, contents)
 	}
 }
 
@@ -57,16 +59,21 @@ func readBody(r *pipeline.Request, body canonical.Value) {
 func objects(r *pipeline.Request, list canonical.Value) iter.Seq[canonical.Value] {
 	return func(yield func(canonical.Value) bool) {
 		for item := range items(list) {
-			if item.Kind() != canonical.Object {
-				const message = `A message, a part or a tool must be an object, as in "contents":[{"parts":[{"text":"Hello"}]}].`
-				r.Reject(pipeline.Refuse(pipeline.InvalidRequest, message).In(item))
-				continue
-			}
-			if checkKeys(&r.Inspection, item); !yield(item) {
+			if checkObject(r, item) && !yield(item) {
 				return
 			}
 		}
 	}
+}
+
+func checkObject(r *pipeline.Request, item canonical.Value) bool {
+	if item.Kind() != canonical.Object {
+		const message = `A message, a part or a tool must be an object, as in "contents":[{"parts":[{"text":"Hello"}]}].`
+		r.Reject(pipeline.Refuse(pipeline.InvalidRequest, message).In(item))
+		return false
+	}
+	checkKeys(&r.Inspection, item)
+	return true
 }
 
 // readTool takes every kind of tool for hosted but the two that the client runs.
@@ -84,6 +91,9 @@ func readTool(r *pipeline.Request, tool canonical.Value) {
 }
 
 func readContent(r *pipeline.Request, content canonical.Value) {
+	if !checkObject(r, content) {
+		return
+	}
 	role := roleOf(content)
 	r.AddMessage(content, role)
 	var results, texts bool

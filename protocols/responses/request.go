@@ -41,9 +41,7 @@ func (Protocol) ReadRequest(r *pipeline.Request) error {
 		r.AddMessage(input, pipeline.User)
 		r.AddText(input)
 	case canonical.Array:
-		for item := range input.Elements() {
-			readItem(r, item)
-		}
+		r.ReadMessages(input, readItem)
 	default:
 		if input.Exists() || !r.Route.Count {
 			r.Reject(pipeline.Refuse(pipeline.InvalidRequest, "The request needs input, a string or an array of items.").In(input))

@@ -10,7 +10,7 @@ import (
 )
 
 // Key is a keyed digest of a sequence of texts. It descends from a secret of this
-// process and never leaves it, so nobody can search for a collision.
+// process and is shown to no client, so none can search for a collision.
 type Key [highwayhash.Size]byte
 
 var secret = func() (k Key) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -12,8 +13,8 @@ import (
 )
 
 // An agent sends its whole history on every turn. So a long request is read in pieces,
-// and what was found in each is remembered under a digest of its bytes. A piece ends
-// only at a break around which nothing is even suspect, so no match lies in two.
+// and what was found in each is remembered under its digest. Two pieces are read as one
+// unless nothing around their seam is even suspect, so no match lies in two.
 
 // rememberedBytes is room for the pieces of about 2 GiB of histories.
 const rememberedBytes = 32 << 20
@@ -40,7 +41,7 @@ func (r *report) size() int {
 // ScanHistory returns what ScanRequest does, and reads only what the principal has
 // not sent before, under this revision and with these traces.
 func (p *Policy) ScanHistory(ctx context.Context, payload corebridge.Payload, principal string, known *Known) (findings []corebridge.Finding, met []Trace, err error) {
-	if len(payload.Breaks) == 0 || p.reports == nil || !looksLikeJSON(payload.Body) {
+	if !addUp(payload.Pieces, payload.Body) || p.reports == nil || !looksLikeJSON(payload.Body) {
 		return p.ScanRequest(ctx, payload, known)
 	}
 	s := p.newScanner()
@@ -50,8 +51,8 @@ func (p *Policy) ScanHistory(ctx context.Context, payload corebridge.Payload, pr
 		s.copied = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(s.copied[:0], r.revision), known.identity())
 		r.owner = memo.KeyOf(append(s.copied, principal...))
 		opaque, signed := spans(slices.Clone(payload.Opaque)).merged(), spans(slices.Clone(payload.Signed)).merged()
-		whole = r.read(source{payload.Body, opaque, signed, false}, payload.Breaks) &&
-			r.read(source{text: payload.Texts, isTexts: true}, lineBreaks(payload.Texts))
+		whole = r.read(source{payload.Body, opaque, signed, false}, payload.Pieces) &&
+			r.read(source{text: payload.Texts, isTexts: true}, piecesOf(payload.Texts))
 		findings, met = r.findings, r.all.met
 	})
 	if err == nil && !whole {
@@ -60,16 +61,26 @@ func (p *Policy) ScanHistory(ctx context.Context, payload corebridge.Payload, pr
 	return findings, met, err
 }
 
-// lineBreaks returns the breaks of a payload's Texts.
-func lineBreaks(texts []byte) (breaks []int) {
-	for at := corebridge.PieceBytes; at < len(texts); at += corebridge.PieceBytes {
-		at += bytes.IndexByte(texts[at:], '\n') + 1
-		if texts[at-1] != '\n' {
-			break
+func addUp(pieces []corebridge.BodyPiece, body []byte) bool {
+	end := 0
+	for _, piece := range pieces {
+		if piece.End <= end {
+			return false
 		}
-		breaks = append(breaks, at)
+		end = piece.End
 	}
-	return breaks
+	return end > 0 && end == len(body)
+}
+
+// piecesOf cuts a payload's Texts between lines.
+func piecesOf(texts []byte) (pieces []corebridge.BodyPiece) {
+	for from := 0; from < len(texts); {
+		end := min(from+corebridge.PieceBytes, len(texts))
+		line, _, _ := bytes.Cut(texts[end:], []byte("\n"))
+		end = min(end+len(line)+1, len(texts))
+		pieces, from = append(pieces, corebridge.BodyPiece{End: end, Digest: memo.KeyOf(texts[from:end])}), end
+	}
+	return pieces
 }
 
 // source is a payload's Body or its Texts. Its spans ascend, and are disjoint.
@@ -86,6 +97,8 @@ type pieceReader struct {
 	known    *Known
 	// owner is the key of those three and the principal.
 	owner memo.Key
+	// pieces are those of the source that is being read.
+	pieces []corebridge.BodyPiece
 
 	findings []corebridge.Finding
 	all      recollection
@@ -93,22 +106,22 @@ type pieceReader struct {
 }
 
 // read reports whether the pieces of src add up to what a scan of the whole would find.
-func (r *pieceReader) read(src source, breaks []int) bool {
+func (r *pieceReader) read(src source, pieces []corebridge.BodyPiece) bool {
 	reach, from := neighbourhood+r.scanner.values.longest()+blockSize+veilReach, 0
-	for _, at := range breaks {
-		if at <= from || at >= len(src.text) {
-			continue
+	r.pieces = pieces
+	for _, piece := range pieces {
+		if piece.End < len(src.text) {
+			seam := widen(canonical.Span{Start: piece.End, End: piece.End}, reach, len(src.text))
+			if seam.Start = backslashesBefore(src.text, seam.Start); r.reportOn(&src, seam) != nil {
+				continue
+			}
 		}
-		seam := widen(canonical.Span{Start: at, End: at}, reach, len(src.text))
-		if seam.Start = backslashesBefore(src.text, seam.Start); r.reportOn(&src, seam) != nil {
-			continue
-		}
-		if !r.add(&src, canonical.Span{Start: from, End: at}) {
+		if !r.add(&src, canonical.Span{Start: from, End: piece.End}) {
 			return false
 		}
-		from = at
+		from = piece.End
 	}
-	return from == len(src.text) || r.add(&src, canonical.Span{Start: from, End: len(src.text)})
+	return true
 }
 
 // add fails near a limit, which is one for the whole, and at a new password, which
@@ -133,12 +146,12 @@ func (r *pieceReader) add(src *source, piece canonical.Span) bool {
 
 func (r *pieceReader) reportOn(src *source, stretch canonical.Span) *report {
 	s := r.scanner
-	s.spend(stretch.End - stretch.Start)
 	s.opaque, s.signed = src.opaque.within(stretch, s.opaque[:0]), src.signed.within(stretch, s.signed[:0])
 	piece := source{src.text[stretch.Start:stretch.End], s.opaque, s.signed, src.isTexts}
-	key := r.keyOf(&piece)
+	key := r.keyOf(&piece, stretch)
 	found, held := s.reports.Get(key)
 	if !held {
+		s.spend(stretch.End - stretch.Start)
 		found = s.scanPiece(&piece, r.known)
 		// An allowance that came meanwhile may go again.
 		if s.Revision() == r.revision {
@@ -148,24 +161,29 @@ func (r *pieceReader) reportOn(src *source, stretch canonical.Span) *report {
 	return found
 }
 
-// keyOf covers all that scanPiece reads.
-func (r *pieceReader) keyOf(piece *source) memo.Key {
-	key, from := r.owner, 0
-	for _, opaque := range piece.opaque {
-		key, from = key.Then(piece.text[from:opaque.Start]), opaque.End
+// keyOf covers all that scanPiece reads: the pieces that a stretch lies in, where, and its layout.
+func (r *pieceReader) keyOf(piece *source, stretch canonical.Span) memo.Key {
+	holding := func(at int) int {
+		return sort.Search(len(r.pieces), func(i int) bool { return r.pieces[i].End > at })
 	}
-	key = key.Then(piece.text[from:])
-	if len(piece.opaque)+len(piece.signed) == 0 && !piece.isTexts {
-		return key
+	pieces := r.pieces[holding(stretch.Start) : holding(stretch.End-1)+1]
+	text := append(r.scanner.copied[:0], 0)
+	if piece.isTexts {
+		text[0] = 1
 	}
-	layout := binary.AppendUvarint(r.scanner.copied[:0], uint64(len(piece.opaque)))
+	for _, n := range [...]int{pieces[0].End - stretch.Start, len(piece.text), len(pieces), len(piece.opaque)} {
+		text = binary.AppendUvarint(text, uint64(n))
+	}
+	for i := range pieces {
+		text = append(text, pieces[i].Digest[:]...)
+	}
 	for _, list := range [...]spans{piece.opaque, piece.signed} {
 		for _, span := range list {
-			layout = binary.AppendUvarint(binary.AppendUvarint(layout, uint64(span.Start)), uint64(span.End))
+			text = binary.AppendUvarint(binary.AppendUvarint(text, uint64(span.Start)), uint64(span.End))
 		}
 	}
-	r.scanner.copied = layout
-	return key.Then(layout)
+	r.scanner.copied = text
+	return r.owner.Then(text)
 }
 
 func (s *scanner) scanPiece(piece *source, known *Known) *report {

@@ -9,17 +9,22 @@ import (
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/base/memo"
 )
 
-// historyOf has a break after each message. One that starts with ~ is opaque, with ! signed,
+// historyOf has a piece for each message. One that starts with ~ is opaque, with ! signed,
 // and with + a joined text too.
 func historyOf(messages []string) (payload corebridge.Payload) {
 	body := []byte(`{"messages":[0`)
+	from := 0
+	cut := func() {
+		payload.Pieces, from = append(payload.Pieces, corebridge.BodyPiece{End: len(body), Digest: memo.KeyOf(body[from:])}), len(body)
+	}
 	for _, message := range messages {
 		text := quoters["javascript"](message)
 		span := canonical.Span{Start: len(body) + len(`,{"content":`), End: len(body) + len(`,{"content":`) + len(text)}
 		body = append(body, `,{"content":`+text+"}"...)
-		payload.Breaks = append(payload.Breaks, len(body))
+		cut()
 		switch (message + " ")[0] {
 		case '~':
 			payload.Opaque = append(payload.Opaque, span)
@@ -30,6 +35,7 @@ func historyOf(messages []string) (payload corebridge.Payload) {
 		}
 	}
 	body = append(body, "]}"...)
+	cut()
 	payload.Body = body
 	return payload
 }
