@@ -6,7 +6,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
+	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -49,12 +50,19 @@ gateway:
 	// No round is to meet the building of the index, or the writing of the binary that was just linked.
 	r.during(new(latencies), func() { time.Sleep(time.Second) })
 	syscall.Sync()
+	spin := newSpinner(b)
 
 	for _, c := range []struct {
 		name string
 		// prepare does what is not to be timed.
 		prepare func() (disturb func())
 	}{
+		// The floors: what it does to the callers that any other program takes a processor, for as long as an import or a scan.
+		{"other-program-1s", func() func() { return func() { spin(time.Second) } }},
+		{"other-program-20ms", func() func() {
+			r.newNumbers()
+			return func() { spin(20 * time.Millisecond) }
+		}},
 		{"import", func() func() { return r.newImport(large, 5000, 100) }},
 		{"import-by-thousands", func() func() { return r.newImport(large, 5000, 1000) }},
 		{"import-own-scope", func() func() { return r.newImport(r.Scope, 2000, 100) }},
@@ -63,11 +71,7 @@ gateway:
 			return func() { r.Post("/v1/memory/entries/erase", body).OK() }
 		}},
 		{"scan", func() func() {
-			var floats strings.Builder
-			for floats.Len() < 4<<20 {
-				fmt.Fprint(&floats, r.random.Float64(), ", ")
-			}
-			body := mock.Chat.Ask("sink", mock.User(floats.String()))
+			body := r.newNumbers()
 			return func() {
 				if reply, err := r.Try(b.Context(), http.MethodPost, testkit.ModelPath(mock.Chat), body); err != nil || reply.Status != http.StatusTeapot {
 					b.Errorf("the large request did not reach its provider: %+v, %v", reply, err)
@@ -80,7 +84,7 @@ gateway:
 			var took time.Duration
 			for b.Loop() {
 				disturb := c.prepare()
-				runtime.GC()
+				debug.FreeOSMemory() // or this process would do so on one of the processors, while it times the calls
 				lasted := r.during(&beside, disturb)
 				r.during(&alone, func() { time.Sleep(lasted) })
 				took += lasted
@@ -92,12 +96,41 @@ gateway:
 	}
 }
 
+// newSpinner returns what has another process keep a processor busy.
+func newSpinner(b *testing.B) func(time.Duration) {
+	spinner := exec.CommandContext(b.Context(), "yes")
+	if err := spinner.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = spinner.Wait() })
+	signal := func(s syscall.Signal) {
+		if err := spinner.Process.Signal(s); err != nil {
+			b.Error(err)
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func(d time.Duration) {
+		signal(syscall.SIGCONT)
+		time.Sleep(d)
+		signal(syscall.SIGSTOP)
+	}
+}
+
 func (r *tailRig) words(count int) string {
 	words := make([]string, count)
 	for i := range words {
 		words[i] = fmt.Sprintf("%c%c%cing", 'a'+r.random.IntN(26), 'a'+r.random.IntN(26), 'a'+r.random.IntN(8))
 	}
 	return strings.Join(words, " ")
+}
+
+// newNumbers returns a request that is slow to scan.
+func (r *tailRig) newNumbers() []byte {
+	var floats strings.Builder
+	for floats.Len() < 4<<20 {
+		fmt.Fprint(&floats, r.random.Float64(), ", ")
+	}
+	return mock.Chat.Ask("sink", mock.User(floats.String()))
 }
 
 // newImport returns what imports so many entries. `memory import` sends a large file 100 at a time, and the API takes 1,000.
@@ -169,5 +202,6 @@ func (l *latencies) report(b *testing.B, when string) {
 	}
 	percentile(l.turns, 50, "turn")
 	percentile(l.turns, 99, "turn")
+	percentile(l.writes, 50, "write")
 	percentile(l.writes, 99, "write")
 }

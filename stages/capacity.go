@@ -1,11 +1,11 @@
 package stages
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pcgateway/pcgateway/corebridge"
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 	"github.com/pcgateway/pcgateway/internal/gateway/balance"
 	"github.com/pcgateway/pcgateway/internal/gateway/budget"
 	"github.com/pcgateway/pcgateway/pipeline"
@@ -93,9 +93,7 @@ func (p *permits) replyLimit() int { return p.call.Limits.BufferedBytes / 8 * 7 
 func (p *permits) takeProcessor(body []byte) (taken bool) {
 	if len(body) >= heavyBytes {
 		p.capacity.processors <- struct{}{}
-		// The thread that was polling the network runs this call. Yielding has another take its
-		// place, or the other callers would wait unheard for up to 10 ms beside an idle processor.
-		runtime.Gosched()
+		yield.IfDue()
 	}
 	return len(body) >= heavyBytes
 }

@@ -8,12 +8,27 @@ import (
 	"time"
 	"unique"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/pcgateway/pcgateway/internal/core/recall"
 )
 
 // dependency compares in one instruction: a long conversation repeats a few
 // dozen of them a thousand times.
 type dependency = unique.Handle[recall.Dependency]
+
+// handles has the dependencies in recent use. unique.Make would make a call wait
+// for the garbage collector to end its marking, which takes milliseconds.
+var handles, _ = lru.New[recall.Dependency, dependency](1 << 14) // It fails only for a size below 1.
+
+func handleOf(d recall.Dependency) dependency {
+	handle, held := handles.Get(d)
+	if !held {
+		handle = unique.Make(d)
+		handles.Add(handle.Value(), handle)
+	}
+	return handle
+}
 
 // claim is what a binding seals: that some bytes, resting on these
 // dependencies, may be used until a time. Who holds it, and where, is
@@ -138,7 +153,7 @@ func decodeClaim(in []byte) (c claim, err error) {
 			d.Scope = scopeID
 		}
 		d.Family, d.ID, d.Version, d.Revision = recall.Family(text()), text(), text(), number()
-		c.dependencies = append(c.dependencies, unique.Make(d))
+		c.dependencies = append(c.dependencies, handleOf(d))
 		if version > 1 {
 			c.uses = append(c.uses, recall.Use{Reason: recall.Reason(number()), From: int(number()), To: int(number())})
 		}

@@ -137,6 +137,7 @@ func (c *Core) open(ctx context.Context, cfg *config.Config) (err error) {
 	c.Artifacts = artifact.New(c.db, c.Scopes, c)
 	c.Artifacts.ReviewRequired = c.ReviewRequired
 	c.Index = recall.New(c.Artifacts, c.db.Revision)
+	c.Artifacts.OnImport = c.Index.TakeIn
 	c.Embedding = embedding.New(c.db, c.Index, c.embeddingModel, c.Log)
 	c.Embedding.Admit = c.admitsTo("inference.embedding", func(i *config.Inference) *config.Model { return &i.Embedding })
 	c.Journal = journal.New(c.db, c.config)

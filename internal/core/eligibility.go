@@ -148,6 +148,9 @@ func (c *Core) writesTo(ctx context.Context, scopes []string, revision int64) (s
 		writes, known := stored.(scopeWrites)
 		if !known || writes.revision < revision {
 			cursor, err := c.Artifacts.Cursor(ctx, id)
+			if err == nil {
+				err = c.db.CatchUp(ctx) // or a block could be chosen from an index that lacks a write which it counts
+			}
 			if err != nil {
 				return 0, err
 			}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/pcgateway/pcgateway/internal/core/access"
 	"github.com/pcgateway/pcgateway/internal/core/privacy"
@@ -192,11 +191,11 @@ func (d *draft) count() {
 }
 
 func (d *draft) dependencies() []dependency {
-	handles := make([]dependency, len(d.Dependencies))
+	all := make([]dependency, len(d.Dependencies))
 	for i, value := range d.Dependencies {
-		handles[i] = unique.Make(value)
+		all[i] = handleOf(value)
 	}
-	return handles
+	return all
 }
 
 // bind seals a draft, and spares its first check what the selection has just established.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 	"github.com/pcgateway/pcgateway/internal/core/fault"
 )
 
@@ -19,7 +20,9 @@ const (
 	// largeBodiesBytes. One that is larger still is handled alone.
 	smallBodyBytes   = 1 << 20
 	largeBodiesBytes = 64 << 20
-	roomWait         = 10 * time.Second
+	// Validating a body of slowBodyBytes takes about a yield.Slice.
+	slowBodyBytes = 8 << 10
+	roomWait      = 10 * time.Second
 )
 
 var errNoRoom = fault.New(http.StatusServiceUnavailable, "runtime_not_ready",
@@ -64,6 +67,8 @@ func (b bodies) read(body *heldBody, r *http.Request, limit int64) error {
 		return errNotJSON
 	case int64(body.Len()) > limit:
 		return tooLarge()
+	case body.Len() > slowBodyBytes:
+		yield.IfDue()
 	}
 	return nil
 }

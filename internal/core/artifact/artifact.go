@@ -60,6 +60,8 @@ type revision[Content any] struct {
 type Service struct {
 	// ReviewRequired, if set, reports whether a writer needs the role scope.reviewer to decide on a candidate.
 	ReviewRequired func() bool
+	// OnImport, if set, hears of a Memory's new revision before anybody else.
+	OnImport func(ctx context.Context, scopeID string, revision int64)
 
 	db     *store.DB
 	scopes *scope.Service

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 	"github.com/pcgateway/pcgateway/internal/core/fault"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 	"github.com/pcgateway/pcgateway/internal/core/scope"
@@ -237,6 +238,7 @@ type Imported struct {
 // Import adds entries as one revision: all of them or none.
 func (s *Service) Import(ctx context.Context, request ImportRequest) (Imported, error) {
 	for i := range request.Entries {
+		yield.IfDue()
 		if err := request.Entries[i].normalize(fmt.Sprintf("entries[%d].text", i)); err != nil {
 			return Imported{}, err
 		}
@@ -244,17 +246,25 @@ func (s *Service) Import(ctx context.Context, request ImportRequest) (Imported, 
 	if err := scope.Screen(ctx, s.guard, request); err != nil {
 		return Imported{}, err
 	}
-	return transact(ctx, s.db.Write, func(tx *store.Tx) (Imported, error) {
+	var imported Imported
+	err := s.db.WriteAhead(ctx, func(tx *store.Tx) error {
 		e, err := editMemory(ctx, tx, request.ScopeID)
 		if err != nil {
-			return Imported{}, err
+			return err
 		}
 		for _, remark := range request.Entries {
+			yield.IfDue()
 			if _, err := e.add(ctx, change{Note: remark.Note, reason: remark.Reason}); err != nil {
-				return Imported{}, err
+				return err
 			}
 		}
-		memory, err := e.commit(ctx)
-		return Imported{memory, e.changes}, err
+		imported.Memory, err = e.commit(ctx)
+		imported.Added = e.changes
+		return err
+	}, func() {
+		if s.OnImport != nil && imported.Added > 0 {
+			s.OnImport(ctx, request.ScopeID, imported.Memory.Revision)
+		}
 	})
+	return imported, err
 }

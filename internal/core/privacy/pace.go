@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"time"
+
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 )
 
 const (
@@ -65,9 +67,12 @@ func (p *pacer) poll() {
 	if err := p.ctx.Err(); err != nil {
 		panic(abandoned{err})
 	}
-	switch {
+	switch ran := time.Since(p.since); {
 	case p.since.IsZero():
-	case time.Since(p.since) < timeSlice:
+	case ran < timeSlice:
+		if ran > yield.Slice || p.seated {
+			yield.IfDue()
+		}
 		return
 	default:
 		p.standUp()

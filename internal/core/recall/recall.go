@@ -7,7 +7,6 @@ package recall
 
 import (
 	"context"
-	"fmt"
 	"sync"
 )
 
@@ -89,6 +88,8 @@ type scope struct {
 	id string
 	residence
 
+	// Whoever changes loaded, revision or cursor holds both locks. Searches need only mu.
+	updating           sync.Mutex
 	mu                 sync.RWMutex
 	loaded             bool
 	revision           int64
@@ -98,46 +99,6 @@ type scope struct {
 	// space names the model whose vectors the corpora hold.
 	space string
 }
-
-// current returns a Scope's index, holding every write made before the call.
-func (x *Index) current(ctx context.Context, id string) (*scope, error) {
-	revision, err := x.revision(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("recall: %w", err)
-	}
-	s := x.touch(id)
-	s.mu.RLock()
-	fresh := s.holds(revision)
-	s.mu.RUnlock()
-	if fresh {
-		return s, nil
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer x.charge(s)
-	if s.holds(revision) {
-		return s, nil
-	}
-	changes, err := x.feed.Changes(ctx, id, s.cursor)
-	if err != nil {
-		return nil, fmt.Errorf("recall: %w", err)
-	}
-	for _, entry := range changes.Entries {
-		if entry.Family == Handoff {
-			s.handoff = new(entry)
-		} else {
-			s.family(entry.Family).put(entry)
-		}
-	}
-	if !s.loaded {
-		x.builds.Add(1)
-	}
-	s.loaded, s.revision, s.cursor = true, revision, changes.Cursor
-	return s, nil
-}
-
-func (s *scope) holds(revision int64) bool { return s.loaded && s.revision >= revision }
 
 func (s *scope) family(f Family) *corpus {
 	if f == Experience {

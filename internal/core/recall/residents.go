@@ -69,6 +69,13 @@ func (r *residents) touch(id string) *scope {
 	return s
 }
 
+// resident returns nil for a Scope that has no index.
+func (r *residents) resident(id string) *scope {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.scopes[id]
+}
+
 // charge records the size of a Scope, whose lock the caller holds.
 func (r *residents) charge(s *scope) {
 	bytes := scopeOverhead + s.memory.bytes + s.memory.vectors.bytes + s.experience.bytes + s.experience.vectors.bytes

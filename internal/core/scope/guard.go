@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 	"github.com/pcgateway/pcgateway/internal/core/record"
 )
 
@@ -32,6 +33,7 @@ func screen(ctx context.Context, guard Guard, path string, value gjson.Result) (
 			if key.Type == gjson.String {
 				err = screen(ctx, guard, path+"."+key.Str, member)
 			} else {
+				yield.IfDue()
 				err = screen(ctx, guard, path+"["+strconv.Itoa(int(key.Num))+"]", member)
 			}
 			return err == nil

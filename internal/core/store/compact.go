@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"time"
+
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 )
 
 // readerPatience is how long Compact waits for reads of the old pages to end.
@@ -18,12 +20,18 @@ func (db *DB) Compact(ctx context.Context) error {
 	if db.Shared() {
 		return nil
 	}
+	return db.local.log.paced(func() error { return db.vacuum(ctx) })
+}
+
+func (db *DB) vacuum(ctx context.Context) error {
 	// It is the only writer, so the log cannot grow while its readers finish.
 	writer, err := db.writers.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer writer.Close()
+	db.local.log.setLarge(true)
+	yield.IfDue()
 	if _, err := writer.ExecContext(ctx, `VACUUM`); err != nil {
 		return db.local.outages.explain(err)
 	}

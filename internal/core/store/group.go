@@ -63,7 +63,7 @@ func (db *DB) ExecState(ctx context.Context, statement string, args ...any) (mat
 			return err
 		}
 		defer conn.Close()
-		matched, err = (&Tx{conn}).Exec(context.WithoutCancel(ctx), statement, args...)
+		matched, err = (&Tx{conn: conn}).Exec(context.WithoutCancel(ctx), statement, args...)
 		return commitError(err)
 	})
 	return matched, err

@@ -44,6 +44,8 @@ type Log struct {
 	drained  atomic.Uint64
 	// awaited counts the callers of Drain.
 	awaited atomic.Int32
+
+	pace
 }
 
 // Serial counts the records of a Log since it was opened.
@@ -152,7 +154,9 @@ func (l *Log) flush(b *batch) error {
 		l.spare.generation = l.active.generation + 1
 		l.active, l.spare, l.sealedAt = l.spare, l.active, last
 	}
-	l.size.Store(l.active.end)
+	if l.size.Store(l.active.end); len(b.records) > 0 {
+		l.called.Store(time.Now().UnixNano())
+	}
 	return nil
 }
 

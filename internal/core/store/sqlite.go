@@ -61,6 +61,7 @@ func openSQLite(options Options) (*DB, error) {
 	// As durable as fsync, without a journal write for the file's times. Where
 	// there is no such call the error says so, and fsync stays.
 	_, _ = sqlite.Fdatasync(true)
+	paceWrites()
 	name := fileURL(path) + pragmas
 	return &DB{
 		dialect: sqliteDialect,

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	sqlitelib "modernc.org/sqlite/lib"
+
+	"github.com/pcgateway/pcgateway/internal/base/yield"
 )
 
 // ErrUncertain marks a commit that may or may not have happened.
@@ -18,9 +20,15 @@ var ErrUncertain = errors.New("the database did not confirm the commit")
 // maxAttempts bounds the runs of a transaction that the database rolls back.
 const maxAttempts = 6
 
+// longTransaction is the number of writes after which a transaction gives way to calls.
+const longTransaction = 8
+
 // Tx is a transaction. Close each result before the next statement: the MySQL
 // protocol allows only one at a time.
-type Tx struct{ conn *sql.Conn }
+type Tx struct {
+	conn       *sql.Conn
+	statements int
+}
 
 // QueryContext runs a query.
 func (tx *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
@@ -34,6 +42,9 @@ func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *s
 
 // Exec runs a statement and returns how many rows it matched.
 func (tx *Tx) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	if tx.statements++; tx.statements > longTransaction {
+		yield.IfDue()
+	}
 	result, err := tx.conn.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return 0, err
@@ -53,6 +64,12 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 // all servers, are totally ordered, and fn sees every earlier one. An error
 // from fn undoes everything. fn runs again if the database asks for a retry.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
+	return db.WriteAhead(ctx, fn, func() {})
+}
+
+// WriteAhead is Write, and runs committed before Revision tells of it, unless a later write does.
+// What readers would have to work out from a large write can so be ready for them.
+func (db *DB) WriteAhead(ctx context.Context, fn func(*Tx) error, committed func()) error {
 	var revision int64
 	err := db.transactWrite(ctx, func(tx *Tx) (err error) {
 		// Coming first, this takes the row lock that orders the writers.
@@ -66,9 +83,23 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 		}
 		return fn(tx)
 	})
-	if err == nil && db.local != nil {
-		db.local.advance(revision)
+	if err != nil {
+		return err
 	}
+	if db.local != nil {
+		defer db.local.advance(revision)
+	}
+	committed()
+	return nil
+}
+
+// CatchUp has Revision count every write that can be read. One can be for a while before it returns.
+func (db *DB) CatchUp(ctx context.Context) error {
+	if db.local == nil {
+		return nil
+	}
+	revision, err := readRevision(ctx, db)
+	db.local.advance(revision)
 	return err
 }
 
@@ -80,7 +111,13 @@ func (l *local) advance(revision int64) {
 }
 
 func (db *DB) transactWrite(ctx context.Context, fn func(*Tx) error) error {
-	return db.writing(ctx, func() error { return transact(ctx, db.writers, fn, db.beginWrite) })
+	return db.writing(ctx, func() error {
+		return transact(ctx, db.writers, func(tx *Tx) error {
+			err := fn(tx)
+			db.Log().setLarge(tx.statements > longTransaction)
+			return err
+		}, db.beginWrite)
+	})
 }
 
 // writing runs what needs the writers' connections.
@@ -88,7 +125,7 @@ func (db *DB) writing(ctx context.Context, attempt func() error) error {
 	if db.local == nil {
 		return attempt()
 	}
-	return db.local.outages.write(ctx, attempt)
+	return db.local.log.paced(func() error { return db.local.outages.write(ctx, attempt) })
 }
 
 func transact(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin ...string) error {
@@ -134,7 +171,7 @@ func transactOnce(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin [
 			return err
 		}
 	}
-	if err := fn(&Tx{conn}); err != nil {
+	if err := fn(&Tx{conn: conn}); err != nil {
 		return err
 	}
 	_, err = conn.ExecContext(finish, "COMMIT")

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A call waits twice for the disk, and each time for all that the disk has been given.
+// SQLite would hand it megabytes at once: of an import, a checkpoint or an erasure.
+// So while calls come, its writes are flushed a step at a time, with a rest after each.
+const (
+	stepBytes = 128 << 10
+	restTime  = time.Millisecond
+	// Calls count as coming for so long after one has waited for the disk.
+	busyFor = time.Second
+	// With more than this in the log, the tables have no time to lose.
+	urgentBytes = 8 << 20
+)
+
+// pace is a Log's part in that.
+type pace struct {
+	// called is when a call last waited for the disk, in Unix nanoseconds.
+	called atomic.Int64
+	// writers counts those who write to the tables or wait to, and unflushed the bytes of their step.
+	writers, unflushed atomic.Int64
+	// large says that the write is. A small one may have a checkpoint to make, but its caller is in a hurry.
+	large atomic.Bool
+}
+
+// pacing is the log of the database that was last written to. SQLite's system calls know no connection.
+var pacing atomic.Pointer[Log]
+
+// paced runs what writes to the tables.
+func (l *Log) paced(write func() error) error {
+	if l == nil {
+		return write()
+	}
+	if pacing.Store(l); l.writers.Add(1) == 1 {
+		l.unflushed.Store(0)
+	}
+	defer l.writers.Add(-1)
+	return write()
+}
+
+func (l *Log) setLarge(large bool) {
+	if l != nil {
+		l.large.Store(large)
+	}
+}
+
+// endsStep reports whether what has been written is to be flushed before so many bytes more.
+func (l *Log) endsStep(bytes int64) bool {
+	if l == nil || l.writers.Load() == 0 || l.unflushed.Add(bytes) <= stepBytes || !l.hasCalls() || l.Size() > urgentBytes {
+		return false
+	}
+	l.unflushed.Store(bytes)
+	return true
+}
+
+func (l *Log) hasCalls() bool { return time.Since(time.Unix(0, l.called.Load())) < busyFor }
+
+// rest pauses between two steps, unless somebody waits for the writer.
+func (l *Log) rest() {
+	if l.large.Load() && l.writers.Load() <= 1 && l.awaited.Load() == 0 {
+		time.Sleep(restTime)
+	}
+}

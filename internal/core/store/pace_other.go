@@ -1,0 +1,8 @@
+//go:build !linux || !(amd64 || arm64) || purego
+
+package store
+
+const pacesWrites = false
+
+// paceWrites leaves SQLite to flush all of a transaction at once.
+func paceWrites() {}
