@@ -7,13 +7,15 @@ import "github.com/pcgateway/pcgateway/canonical"
 // set nothing in r directly but HasTools, Compacted and the message's role.
 func (r *Request) ReadMessages(list canonical.Value, read func(r *Request, element canonical.Value)) {
 	for element := range list.Elements() {
-		from := r.lengths()
-		if was, shift, found := r.former.find(element); found {
+		message, from := len(r.Messages), r.lengths()
+		if was, shift := r.former.find(element); was != nil {
 			r.keep(was, element, shift)
 		} else if !r.readAnew(element, read) {
 			continue
 		}
-		r.readings = append(r.readings, reading{from, r.lengths()})
+		r.readings = append(r.readings, reading{})
+		now := &r.readings[len(r.readings)-1]
+		now.message, now.from, now.to = int32(message), from, r.lengths()
 	}
 }
 
@@ -26,12 +28,15 @@ func (r *Request) Renew(root canonical.Value) {
 }
 
 // A reading is what one element has added to the lists of an outline.
-type reading struct{ from, to lengths }
+type reading struct {
+	message  int32
+	from, to lengths
+}
 
-type lengths struct{ messages, texts, links, opaque, signed int32 }
+type lengths struct{ texts, links, opaque, signed int32 }
 
 func (r *Request) lengths() lengths {
-	return lengths{int32(len(r.Messages)), int32(len(r.Texts)), int32(len(r.Links)), int32(len(r.Opaque)), int32(len(r.Signed))}
+	return lengths{int32(len(r.Texts)), int32(len(r.Links)), int32(len(r.Opaque)), int32(len(r.Signed))}
 }
 
 // readAnew reports whether the element was one message, and left no more than a reading covers.
@@ -48,7 +53,7 @@ func (r *Request) readAnew(element canonical.Value, read func(*Request, canonica
 
 func (r *Request) keep(was *reading, element canonical.Value, shift int) {
 	f, from, to, message := &r.former, was.from, was.to, len(r.Messages)
-	r.AddMessage(element, f.messages[from.messages].Role)
+	r.AddMessage(element, f.messages[was.message].Role)
 	for _, text := range f.texts[from.texts:to.texts] {
 		now, _ := text.Value.Follow()
 		r.Texts = append(r.Texts, MessagePart{message, now})
@@ -84,19 +89,19 @@ type formerOutline struct {
 	passed int
 }
 
-// find returns the reading of an element that has only moved, and how far.
-func (f *formerOutline) find(element canonical.Value) (was *reading, shift int, found bool) {
+// find returns the reading of an element that has only moved, and how far, or nil.
+func (f *formerOutline) find(element canonical.Value) (was *reading, shift int) {
 	for ; f.passed < len(f.readings); f.passed++ {
 		was = &f.readings[f.passed]
-		switch now, shift := f.messages[was.from.messages].Value.Follow(); {
+		switch now, shift := f.messages[was.message].Value.Follow(); {
 		case now == element:
 			f.passed++
-			return was, shift, true
+			return was, shift
 		case now.Span().Start > element.Span().Start:
-			return nil, 0, false
+			return nil, 0
 		}
 	}
-	return nil, 0, false
+	return nil, 0
 }
 
 func (f *formerOutline) reset() {
