@@ -145,7 +145,10 @@ func (d *Document) skipSpace(i int) int {
 }
 
 func (d *Document) add(kind Kind, start, end int, escaped bool) int {
-	d.nodes = append(d.nodes, node{int32(start), int32(end), int32(len(d.nodes) + 1), kind, escaped, 0})
+	// Field by field: a node that is copied whole just after it was built stalls the processor.
+	d.nodes = append(d.nodes, node{})
+	n := &d.nodes[len(d.nodes)-1]
+	n.start, n.end, n.next, n.kind, n.escaped = int32(start), int32(end), int32(len(d.nodes)), kind, escaped
 	return end
 }
 

@@ -12,7 +12,9 @@ const (
 	// keyContext is how much of a value around its key belongs to its anchor.
 	keyContext     = 8
 	maxValueAnchor = maxKeyLength + 2*keyContext
-	golden         = 0x9e3779b97f4a7c15
+	// fewSpellings leave a filter so empty that short grams will do.
+	fewSpellings = 64
+	golden       = 0x9e3779b97f4a7c15
 )
 
 // gramSet files each spelling under keyLength of its bytes. A key holds
@@ -31,7 +33,11 @@ func newGramSet(all []spelling, newBloom func(entries int) bloom) *gramSet {
 		g.keyLength = min(g.keyLength, longestPlainPiece(s.text))
 	}
 	// A longer gram is more selective, and a shorter one allows a longer stride.
-	g.gramLength = min(max(g.keyLength-3, 5), 8, g.keyLength)
+	stride := 4
+	if len(all) <= fewSpellings {
+		stride = 7
+	}
+	g.gramLength = min(max(g.keyLength+1-stride, 5), 8, g.keyLength)
 	g.stride = g.keyLength - g.gramLength + 1
 	g.multiplier = golden << (64 - 8*g.gramLength)
 	g.grams, g.keys = newBloom(len(all)*g.stride), newBloom(len(all))
@@ -79,6 +85,20 @@ func (g *gramSet) keyAt(text []byte, at int) uint64 {
 		key = (bits.RotateLeft64(key, 29) ^ g.gramAt(text, at)) * golden
 	}
 	return key
+}
+
+// mayLieIn is a quick test for scan, in a span that holds few grams.
+func (g *gramSet) mayLieIn(text []byte, span canonical.Span) bool {
+	const few = 4
+	if span.End-span.Start > few*g.stride+g.gramLength {
+		return true
+	}
+	for at := span.Start + g.stride - 1; at+g.gramLength <= span.End; at += g.stride {
+		if g.grams.has(g.gramAt(text, at)) {
+			return true
+		}
+	}
+	return false
 }
 
 // scan finds the anchors whose keys lie within a span of text.

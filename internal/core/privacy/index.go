@@ -102,7 +102,7 @@ func (all valueIndexes) shortestRun() int {
 // scanRun looks in one run of token bytes for the spellings that are such.
 func (all valueIndexes) scanRun(text []byte, run canonical.Span, found sighting) {
 	for _, x := range all {
-		if x.runs != nil && run.End-run.Start >= x.runs.keyLength {
+		if x.runs != nil && run.End-run.Start >= x.runs.keyLength && x.runs.mayLieIn(text, run) {
 			x.runs.scan(text, run, found)
 		}
 	}

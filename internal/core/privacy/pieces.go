@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sort"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -97,8 +96,6 @@ type pieceReader struct {
 	known    *Known
 	// owner is the key of those three and the principal.
 	owner memo.Key
-	// pieces are those of the source that is being read.
-	pieces []corebridge.BodyPiece
 
 	findings []corebridge.Finding
 	all      recollection
@@ -107,32 +104,32 @@ type pieceReader struct {
 
 // read reports whether the pieces of src add up to what a scan of the whole would find.
 func (r *pieceReader) read(src source, pieces []corebridge.BodyPiece) bool {
-	reach, from := neighbourhood+r.scanner.values.longest()+blockSize+veilReach, 0
-	r.pieces = pieces
-	for _, piece := range pieces {
+	reach := neighbourhood + r.scanner.values.longest() + blockSize + veilReach
+	first, from := 0, 0
+	for i, piece := range pieces {
 		if piece.End < len(src.text) {
 			seam := widen(canonical.Span{Start: piece.End, End: piece.End}, reach, len(src.text))
-			if seam.Start = backslashesBefore(src.text, seam.Start); r.reportOn(&src, seam) != nil {
+			seam.Start = backslashesBefore(src.text, seam.Start)
+			if r.reportOn(&src, seam, corebridge.BodyPiece{Digest: memo.KeyOf(src.text[seam.Start:seam.End])}) != nil {
 				continue
 			}
 		}
-		if !r.add(&src, canonical.Span{Start: from, End: piece.End}) {
+		if !r.add(r.reportOn(&src, canonical.Span{Start: from, End: piece.End}, pieces[first:i+1]...), from) {
 			return false
 		}
-		from = piece.End
+		first, from = i+1, piece.End
 	}
 	return true
 }
 
 // add fails near a limit, which is one for the whole, and at a new password, which
 // may stand bare in any other piece.
-func (r *pieceReader) add(src *source, piece canonical.Span) bool {
-	found := r.reportOn(src, piece)
+func (r *pieceReader) add(found *report, offset int) bool {
 	if found == nil {
 		return true
 	}
 	for _, f := range found.findings {
-		f.Span = canonical.Span{Start: piece.Start + f.Span.Start, End: piece.Start + f.Span.End}
+		f.Span = canonical.Span{Start: offset + f.Span.Start, End: offset + f.Span.End}
 		r.findings = append(r.findings, f)
 	}
 	for _, t := range found.met {
@@ -144,11 +141,12 @@ func (r *pieceReader) add(src *source, piece canonical.Span) bool {
 	return r.steps < stepAllowance && r.matches < maxMatches && len(r.all.met) < MaxTraces/2
 }
 
-func (r *pieceReader) reportOn(src *source, stretch canonical.Span) *report {
+// reportOn takes a stretch, and the pieces that make it up.
+func (r *pieceReader) reportOn(src *source, stretch canonical.Span, pieces ...corebridge.BodyPiece) *report {
 	s := r.scanner
 	s.opaque, s.signed = src.opaque.within(stretch, s.opaque[:0]), src.signed.within(stretch, s.signed[:0])
 	piece := source{src.text[stretch.Start:stretch.End], s.opaque, s.signed, src.isTexts}
-	key := r.keyOf(&piece, stretch)
+	key := r.keyOf(&piece, pieces)
 	found, held := s.reports.Get(key)
 	if !held {
 		s.spend(stretch.End - stretch.Start)
@@ -161,19 +159,13 @@ func (r *pieceReader) reportOn(src *source, stretch canonical.Span) *report {
 	return found
 }
 
-// keyOf covers all that scanPiece reads: the pieces that a stretch lies in, where, and its layout.
-func (r *pieceReader) keyOf(piece *source, stretch canonical.Span) memo.Key {
-	holding := func(at int) int {
-		return sort.Search(len(r.pieces), func(i int) bool { return r.pieces[i].End > at })
-	}
-	pieces := r.pieces[holding(stretch.Start) : holding(stretch.End-1)+1]
+// keyOf covers all that scanPiece reads.
+func (r *pieceReader) keyOf(piece *source, pieces []corebridge.BodyPiece) memo.Key {
 	text := append(r.scanner.copied[:0], 0)
 	if piece.isTexts {
 		text[0] = 1
 	}
-	for _, n := range [...]int{pieces[0].End - stretch.Start, len(piece.text), len(pieces), len(piece.opaque)} {
-		text = binary.AppendUvarint(text, uint64(n))
-	}
+	text = binary.AppendUvarint(binary.AppendUvarint(text, uint64(len(pieces))), uint64(len(piece.opaque)))
 	for i := range pieces {
 		text = append(text, pieces[i].Digest[:]...)
 	}

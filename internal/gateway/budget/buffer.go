@@ -17,7 +17,7 @@ func (b *Buffer) Grow(a Account, n, limit int) bool {
 		b.Bytes = room[:copy(room, b.Bytes)]
 		return true
 	}
-	class, size := sizeClass(n)
+	class, size := classOf(n)
 	more := size - len(b.Room())
 	if !a.Take(more, limit) {
 		return false
@@ -69,6 +69,15 @@ func (b *Buffer) Free(a Account) {
 
 // Charge returns what a buffer for n bytes costs.
 func Charge(n int) int {
-	_, size := sizeClass(n)
+	_, size := classOf(n)
 	return size
+}
+
+// classOf is sizeClass with room, before a long body, for a new name for its model.
+func classOf(n int) (class, size int) {
+	const long, editRoom = 32 << 10, 256
+	if n > long {
+		n += editRoom
+	}
+	return sizeClass(n)
 }
