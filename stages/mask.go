@@ -1,7 +1,9 @@
 package stages
 
 import (
+	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -58,6 +60,9 @@ func (r *request) mask(findings []corebridge.Finding) error {
 // breaksEmbedded reports whether text holds JSON, such as tool arguments, that
 // the masks would make invalid, as one over a number does.
 func breaksEmbedded(text canonical.Value, masks []corebridge.Finding) bool {
+	if opening := bytes.TrimLeft(text.Escaped(), ` \nrt`); len(opening) == 0 || !strings.ContainsRune("{[u", rune(opening[0])) {
+		return false // no bracket follows the white space, however that is escaped
+	}
 	before := documentsIn(text.Text(), maxEmbedding)
 	if before == 0 {
 		return false

@@ -207,3 +207,38 @@ func TestLargeScopesInUseAreNotBuiltAgain(t *testing.T) {
 		t.Errorf("only the idle one should go, and %d bytes are left", x.Usage().Bytes)
 	}
 }
+
+// oneRevision is a journal whose entries past the first are all of the second revision.
+type oneRevision struct{ *journal }
+
+func (o oneRevision) Changes(ctx context.Context, scope string, since Cursor) (Changes, error) {
+	changes, err := o.journal.Changes(ctx, scope, Cursor{})
+	changes.Cursor.Memory = min(changes.Cursor.Memory, 2)
+	if changes.Entries = changes.Entries[since.Memory:]; since == changes.Cursor {
+		changes.Entries = nil
+	}
+	return changes, err
+}
+
+func TestAnImportTakenInBesideSearchesRanksLikeRebuilding(t *testing.T) {
+	_, j := newIndex("the first walrus")
+	x := New(oneRevision{j}, func(context.Context) (int64, error) { return 1, nil })
+	search(t, x, "walrus", 1)
+	for n := range 500 {
+		j.remember("s", fmt.Sprint("walrus ", n, strings.Repeat(" tusk", n%7)))
+	}
+	var importer sync.WaitGroup
+	importer.Go(func() { x.TakeIn(t.Context(), "s", 2) })
+	seen := 1
+	for range 100 {
+		now := len(search(t, x, "walrus", 1000))
+		if now < seen {
+			t.Fatalf("found %d after %d", now, seen)
+		}
+		seen = now
+	}
+	importer.Wait()
+	if diff := cmp.Diff(search(t, New(j, j.revision), "walrus tusk", 50), search(t, x, "walrus tusk", 50), cmpopts.IgnoreUnexported(Entry{})); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -10,8 +10,6 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 )
 
-const pacesWrites = true
-
 // paceWrites replaces SQLite's pwrite through the VFS's xSetSystemCall, for which the driver
 // has no call. To the library, a C pointer to a function is the Go value of one.
 var paceWrites = sync.OnceFunc(func() {

@@ -2,7 +2,5 @@
 
 package store
 
-const pacesWrites = false
-
 // paceWrites leaves SQLite to flush all of a transaction at once.
 func paceWrites() {}
