@@ -81,14 +81,14 @@ func (h *history) keyOf(first, end int, digest memo.Key, start int) memo.Key {
 	if len(h.anchors) == 0 {
 		before = h.chain.Next(before, canonical.Digest{})
 	}
-	text := append(h.keyText[:0], before[:]...)
+	h.keyText = append(h.keyText[:0], before[:]...)
 	for _, n := range [...]int{messages[0].Value.Span().Start - start, len(messages), len(h.anchors)} {
-		text = binary.AppendUvarint(text, uint64(n))
+		h.keyText = binary.AppendUvarint(h.keyText, uint64(n))
 	}
 	for _, message := range messages {
-		text = append(text, byte(message.Role))
+		h.keyText = append(h.keyText, byte(message.Role))
 	}
-	h.keyText = append(text, h.call.wire.Name...)
+	h.keyText = append(h.keyText, h.call.wire.Name...)
 	return digest.Then(h.keyText)
 }
 

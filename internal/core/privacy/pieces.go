@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"strconv"
 
 	"github.com/pcgateway/pcgateway/canonical"
 	"github.com/pcgateway/pcgateway/corebridge"
@@ -161,10 +162,7 @@ func (r *pieceReader) reportOn(src *source, stretch canonical.Span, pieces ...co
 
 // keyOf covers all that scanPiece reads.
 func (r *pieceReader) keyOf(piece *source, pieces []corebridge.BodyPiece) memo.Key {
-	text := append(r.scanner.copied[:0], 0)
-	if piece.isTexts {
-		text[0] = 1
-	}
+	text := strconv.AppendBool(r.scanner.copied[:0], piece.isTexts)
 	text = binary.AppendUvarint(binary.AppendUvarint(text, uint64(len(pieces))), uint64(len(piece.opaque)))
 	for i := range pieces {
 		text = append(text, pieces[i].Digest[:]...)
