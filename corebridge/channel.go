@@ -12,7 +12,7 @@ import (
 )
 
 // wireVersion changes with every change to a frame.
-const wireVersion = 2
+const wireVersion = 3
 
 const (
 	// callTimeout bounds a handshake or a call, on both sides.

@@ -61,12 +61,16 @@ func (x *Index) TakeIn(ctx context.Context, id string, memoryRevision int64) {
 		size = atATime
 	}
 	for entries := range slices.Chunk(changes.Entries, max(size, 1)) {
-		s.mu.Lock()
-		s.take(changes.Cursor, entries)
-		x.charge(s)
-		s.mu.Unlock()
+		x.takeSome(s, changes.Cursor, entries)
 		yield.IfDue()
 	}
+}
+
+func (x *Index) takeSome(s *scope, cursor Cursor, entries []Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.take(cursor, entries)
+	x.charge(s)
 }
 
 func (s *scope) holds(revision int64) bool {

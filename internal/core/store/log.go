@@ -143,6 +143,7 @@ func (l *Log) flush(b *batch) error {
 		frame = append(frame, record...)
 	}
 	l.frame = frame
+	began := time.Now()
 	if err := l.active.write(frame, true); err != nil {
 		l.outages.diskFailed.Store(new(time.Now()))
 		return l.outages.diskError(err)
@@ -155,7 +156,7 @@ func (l *Log) flush(b *batch) error {
 		l.active, l.spare, l.sealedAt = l.spare, l.active, last
 	}
 	if l.size.Store(l.active.end); len(b.records) > 0 {
-		l.called.Store(time.Now().UnixNano())
+		l.noteCall(began)
 	}
 	return nil
 }

@@ -9,8 +9,9 @@ import (
 // SQLite would hand it megabytes at once: of an import, a checkpoint or an erasure.
 // So while calls come, its writes are flushed a step at a time, with a rest after each.
 const (
-	stepBytes = 128 << 10
-	restTime  = time.Millisecond
+	// A step is stepBytes for each quickFlush that a call's own flush takes: a slow disk has as few as it can afford.
+	stepBytes, quickFlush = 128 << 10, 250 * time.Microsecond
+	restTime              = time.Millisecond
 	// Calls count as coming for so long after one has waited for the disk.
 	busyFor = time.Second
 	// With more than this in the log, the tables have no time to lose.
@@ -19,8 +20,8 @@ const (
 
 // pace is a Log's part in that.
 type pace struct {
-	// called is when a call last waited for the disk, in Unix nanoseconds.
-	called atomic.Int64
+	// called is when a call last waited for the disk, in Unix nanoseconds, and flushTime about the least that has lately taken.
+	called, flushTime atomic.Int64
 	// writers counts those who write to the tables or wait to, and unflushed the bytes of their step.
 	writers, unflushed atomic.Int64
 	// large says that the write is. A small one may have a checkpoint to make, but its caller is in a hurry.
@@ -29,6 +30,13 @@ type pace struct {
 
 // pacing is the log of the database that was last written to. SQLite's system calls know no connection.
 var pacing atomic.Pointer[Log]
+
+// noteCall takes the start of a flush that has just ended.
+func (p *pace) noteCall(began time.Time) {
+	took, before := int64(time.Since(began)), p.flushTime.Load()
+	p.called.Store(began.UnixNano() + took)
+	p.flushTime.Store(min(took, max(before+before/16, int64(quickFlush))))
+}
 
 // paced runs what writes to the tables.
 func (l *Log) paced(write func() error) error {
@@ -50,7 +58,11 @@ func (l *Log) setLarge(large bool) {
 
 // endsStep reports whether what has been written is to be flushed before so many bytes more.
 func (l *Log) endsStep(bytes int64) bool {
-	if l == nil || l.writers.Load() == 0 || l.unflushed.Add(bytes) <= stepBytes || !l.hasCalls() || l.Size() > urgentBytes {
+	if l == nil || l.writers.Load() == 0 {
+		return false
+	}
+	step := stepBytes * max(l.flushTime.Load()/int64(quickFlush), 1)
+	if l.unflushed.Add(bytes) <= step || !l.hasCalls() || l.Size() > urgentBytes {
 		return false
 	}
 	l.unflushed.Store(bytes)

@@ -17,7 +17,7 @@ func (b *Buffer) Grow(a Account, n, limit int) bool {
 		b.Bytes = room[:copy(room, b.Bytes)]
 		return true
 	}
-	class, size := classOf(n)
+	class, size := sizeClass(n)
 	more := size - len(b.Room())
 	if !a.Take(more, limit) {
 		return false
@@ -31,7 +31,11 @@ func (b *Buffer) Grow(a Account, n, limit int) bool {
 	if size > largestOnHeap {
 		// With room on both sides, an edit near the start moves only the start.
 		const cacheLine = 64
-		grown = grown[(size-n)/2&^(cacheLine-1):]
+		lead := (size - n) / 2
+		if lead > cacheLine {
+			lead &^= cacheLine - 1
+		}
+		grown = grown[lead:]
 	}
 	grown = grown[:copy(grown, b.Bytes)]
 	a.Memory.recycle(b.block)
@@ -69,15 +73,6 @@ func (b *Buffer) Free(a Account) {
 
 // Charge returns what a buffer for n bytes costs.
 func Charge(n int) int {
-	_, size := classOf(n)
+	_, size := sizeClass(n)
 	return size
-}
-
-// classOf is sizeClass with room, before a long body, for a new name for its model.
-func classOf(n int) (class, size int) {
-	const long, editRoom = 32 << 10, 256
-	if n > long {
-		n += editRoom
-	}
-	return sizeClass(n)
 }
