@@ -20,7 +20,7 @@ func (db *DB) Compact(ctx context.Context) error {
 	if db.Shared() {
 		return nil
 	}
-	return db.local.log.paced(func() error { return db.vacuum(ctx) })
+	return db.local.log.paced(ctx, func() error { return db.vacuum(ctx) })
 }
 
 func (db *DB) vacuum(ctx context.Context) error {

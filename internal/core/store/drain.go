@@ -24,6 +24,7 @@ func (db *DB) OpenLog(ctx context.Context, redo Redo) error {
 		return err
 	}
 	l := &Log{redo: redo, outages: &db.local.outages, active: &segment{generation: 1}, spare: &segment{}}
+	l.turn = make(chan struct{}, 1)
 	for i, s := range []*segment{l.active, l.spare} {
 		if err := redo(ctx, db, left[i].records); err != nil {
 			_ = l.close()

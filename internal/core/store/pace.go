@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -14,6 +15,8 @@ const (
 	restTime              = time.Millisecond
 	// Calls count as coming for so long after one has waited for the disk.
 	busyFor = time.Second
+	// A write that has kept others waiting for so long rests no more.
+	longestRested = time.Second
 	// With more than this in the log, the tables have no time to lose.
 	urgentBytes = 8 << 20
 )
@@ -24,6 +27,9 @@ type pace struct {
 	called, flushTime atomic.Int64
 	// writers counts those who write to the tables or wait to, and unflushed the bytes of their step.
 	writers, unflushed atomic.Int64
+	// turn lets them write in the order in which they came, as the pool would not, and began is when the last one did.
+	turn  chan struct{}
+	began atomic.Int64
 	// large says that the write is. A small one may have a checkpoint to make, but its caller is in a hurry.
 	large atomic.Bool
 }
@@ -39,14 +45,21 @@ func (p *pace) noteCall(began time.Time) {
 }
 
 // paced runs what writes to the tables.
-func (l *Log) paced(write func() error) error {
+func (l *Log) paced(ctx context.Context, write func() error) error {
 	if l == nil {
 		return write()
 	}
-	if pacing.Store(l); l.writers.Add(1) == 1 {
-		l.unflushed.Store(0)
-	}
+	l.writers.Add(1)
 	defer l.writers.Add(-1)
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	l.unflushed.Store(0)
+	l.began.Store(time.Now().UnixNano())
+	pacing.Store(l)
 	return write()
 }
 
@@ -71,9 +84,10 @@ func (l *Log) endsStep(bytes int64) bool {
 
 func (l *Log) hasCalls() bool { return time.Since(time.Unix(0, l.called.Load())) < busyFor }
 
-// rest pauses between two steps, unless somebody waits for the writer.
+// rest pauses between two steps.
 func (l *Log) rest() {
-	if l.large.Load() && l.writers.Load() <= 1 && l.awaited.Load() == 0 {
+	overdue := l.writers.Load() > 1 && time.Since(time.Unix(0, l.began.Load())) > longestRested
+	if l.large.Load() && !overdue && l.awaited.Load() == 0 {
 		time.Sleep(restTime)
 	}
 }

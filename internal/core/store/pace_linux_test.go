@@ -52,7 +52,7 @@ func TestAStepThatCannotBeFlushedFailsTheWrite(t *testing.T) {
 	defer tls.Close()
 	step := tls.Alloc(stepBytes)
 	defer tls.Free(stepBytes)
-	l.check(l.Log().paced(func() error {
+	l.check(l.Log().paced(t.Context(), func() error {
 		write := func() int64 { return pacedWrite(tls, int32(null.Fd()), step, stepBytes, 0) }
 		if first, second := write(), write(); first != stepBytes || second != -1 {
 			t.Errorf("the writes returned %d and %d", first, second)

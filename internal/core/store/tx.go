@@ -125,7 +125,7 @@ func (db *DB) writing(ctx context.Context, attempt func() error) error {
 	if db.local == nil {
 		return attempt()
 	}
-	return db.local.log.paced(func() error { return db.local.outages.write(ctx, attempt) })
+	return db.local.log.paced(ctx, func() error { return db.local.outages.write(ctx, attempt) })
 }
 
 func transact(ctx context.Context, pool *sql.DB, fn func(*Tx) error, begin ...string) error {
